@@ -46,6 +46,9 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--octavo", required=True, help="the program")
     parser.add_argument("--data", type=Path, required=True, help="holds tweet-sentiment/")
     parser.add_argument("--model", default="sentence-transformers/all-MiniLM-L6-v2")
+    parser.add_argument("--platform", choices=["cpu", "cuda"], default="cpu", help="cuda is bf16")
+    parser.add_argument("--batch-size", default="32")
+    parser.add_argument("--epochs", default="1")
     parser.add_argument("--rounds", type=int, default=1)
     parser.add_argument("--max-steps", type=int, help="stop early; both still validate and save")
     return parser.parse_args()
@@ -57,7 +60,8 @@ def main() -> None:
     if not (train.exists() and valid.exists()):
         sys.exit(f"{train} or {valid.name} is missing; docs/performance.md says how to make them")
     job = ["--model", args.model, "--train", str(train), "--valid", str(valid)]
-    job += ["--epochs", "1", "--learning-rate", "1e-4"]
+    job += ["--platform", args.platform, "--batch-size", args.batch_size]
+    job += ["--epochs", args.epochs, "--learning-rate", "1e-4"]
     limit = ["--max-steps", str(args.max_steps)] if args.max_steps else []
     trainer_job = str(Path(__file__).with_name("trainer_job.py"))
     sides = {
@@ -65,7 +69,8 @@ def main() -> None:
         "Trainer, grouped": [sys.executable, trainer_job, "--grouped"],
     }
 
-    measure([*sides["Octavo"], *job, "--max-steps", "1"])  # Downloads the model for both.
+    if not Path(args.model).is_dir():
+        measure([*sides["Octavo"], *job, "--max-steps", "1"])  # Downloads the model for both.
     print_row("", list(COLUMNS))
     rounds = []
     for _ in range(args.rounds):

@@ -23,6 +23,7 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--max-length", type=int, default=128)
     parser.add_argument("--stride", type=int, default=128)
     parser.add_argument("--grouped", action="store_true", help="batch texts of similar length")
+    parser.add_argument("--platform", choices=["cpu", "cuda"], default="cpu", help="cuda is bf16")
     parser.add_argument("--seed", type=int, default=42)
     parser.add_argument("--out", type=Path, required=True)
     return parser.parse_args()
@@ -50,7 +51,8 @@ def main() -> None:
             save_strategy="no",
             report_to="none",
             disable_tqdm=True,
-            use_cpu=True,
+            use_cpu=args.platform == "cpu",
+            bf16=args.platform == "cuda",
         ),
         train_dataset=examples,
         processing_class=tokenizer,

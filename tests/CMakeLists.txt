@@ -13,6 +13,8 @@ target_link_libraries(fake_tpu PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
 file(GLOB unit_sources CONFIGURE_DEPENDS unit/*.cc)
 add_executable(unit_tests ${unit_sources})
 target_link_libraries(unit_tests PRIVATE octavo_library hwy::hwy GTest::gmock GTest::gtest_main)
+target_compile_definitions(unit_tests PRIVATE
+  OCTAVO_LIBTPU="${OCTAVO_DEPS}/libtpu-0.0.17/libtpu/libtpu.so")
 add_dependencies(unit_tests fake_tpu)
 
 # A process for each test, since a plugin reads its environment once.

@@ -36,6 +36,12 @@ int64_t element_count(const Dims& dims) {
   return std::accumulate(dims.begin(), dims.end(), int64_t{1}, std::multiplies<>());
 }
 
+int64_t bytes_of(const std::vector<Shape>& shapes) {
+  size_t bytes = 0;
+  for (const Shape& shape : shapes) bytes += shape.bytes();
+  return static_cast<int64_t>(bytes);
+}
+
 std::string to_string(const Shape& shape) {
   return fmt::format("{}[{}]", to_string(shape.type), fmt::join(shape.dims, ", "));
 }

@@ -45,6 +45,8 @@ struct Shape {
   bool operator==(const Shape&) const = default;
 };
 
+int64_t bytes_of(const std::vector<Shape>& shapes);
+
 // For example "f32[32, 384]".
 std::string to_string(const Shape& shape);
 

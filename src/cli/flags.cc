@@ -222,6 +222,10 @@ void add_device_flags(CLI::App& command, DeviceOptions& options) {
                "Of the products; with auto, bf16 on an accelerator that has it");
   group.add("--kernels", "on|off", options.kernels, "Use Octavo's own CPU kernels", "on")
       ->check(CLI::IsMember({"on", "off"}));
+  group
+      .add("--deterministic", "on|off", options.deterministic,
+           "Give the same bytes at every run on a GPU too, more slowly", "off")
+      ->check(CLI::IsMember({"on", "off"}));
   group.add("--compile-cache", "on|off", options.compile_cache, "Keep compiled programs", "on")
       ->check(CLI::IsMember({"on", "off"}));
 }

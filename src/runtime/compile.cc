@@ -92,7 +92,7 @@ std::string Devices::cache_context() const {
 }
 
 Executable Devices::compile(const Program& program) const {
-  const CompileRequest request(program, ids_, hardware_.platform);
+  const CompileRequest request(program, ids_, compiler_flags_);
   const std::string key = cache_ ? cache_->key(program.text, request.options()) : "";
   Executable result;
   if (const auto entry = cache_ ? cache_->read(key) : std::nullopt) {

@@ -23,20 +23,24 @@ PJRT_Buffer_Type buffer_type(DType type) {
   return PJRT_Buffer_Type_INVALID;
 }
 
-std::shared_ptr<PJRT_Client> create_client(const Plugin& plugin, std::optional<int> cpu_devices) {
-  constexpr std::string_view kName = "cpu_device_count";
-  Args<PJRT_Client_Create_Args> args;
-  PJRT_NamedValue option{};  // An element of an array, which has no room to grow.
-  if (cpu_devices) {
-    option.struct_size = PJRT_NamedValue_STRUCT_SIZE;
-    option.name = kName.data();
-    option.name_size = kName.size();
-    option.type = PJRT_NamedValue_kInt64;
-    option.int64_value = *cpu_devices;
-    option.value_size = 1;
-    args.create_options = &option;
-    args.num_options = 1;
+std::shared_ptr<PJRT_Client> create_client(const Plugin& plugin, const Platform& platform) {
+  std::vector<PJRT_NamedValue> options;
+  const auto add = [&](std::string_view name, PJRT_NamedValue_Type type) -> PJRT_NamedValue& {
+    return options.emplace_back(PJRT_NamedValue{.struct_size = PJRT_NamedValue_STRUCT_SIZE,
+                                                .name = name.data(),
+                                                .name_size = name.size(),
+                                                .type = type,
+                                                .value_size = 1});
+  };
+  if (platform.cpu_devices) {
+    add("cpu_device_count", PJRT_NamedValue_kInt64).int64_value = *platform.cpu_devices;
   }
+  if (platform.gpu_memory_share) {
+    add("memory_fraction", PJRT_NamedValue_kFloat).float_value = *platform.gpu_memory_share;
+  }
+  Args<PJRT_Client_Create_Args> args;
+  args.create_options = options.data();
+  args.num_options = options.size();
   plugin.call(&PJRT_Api::PJRT_Client_Create, args, "open the devices");
   return plugin.own(args.client, &PJRT_Api::PJRT_Client_Destroy, &PJRT_Client_Destroy_Args::client);
 }
@@ -56,6 +60,19 @@ std::string platform_name(const Plugin& plugin, PJRT_Client* client) {
   return {args.platform_name, args.platform_name_size};
 }
 
+std::map<std::string, std::string> compiler_flags(std::string_view platform,
+                                                  const DeviceOptions& options) {
+  // With XNNPACK, the CPU plugin packs a product's right operand once if it is an input, and goes
+  // on using that copy while the address stays the same. Weights updated in place would seem
+  // frozen. Its successor must go with it, or products in bf16 compile and then fail to run.
+  if (platform == "cpu") {
+    return {{"xla_cpu_use_xnnpack", "False"}, {"xla_cpu_experimental_ynn_fusion_type", ""}};
+  }
+  // Otherwise a GPU adds in the order that its threads arrive, and picks kernels by timing them.
+  if (platform == "cuda" && options.deterministic) return {{"xla_gpu_deterministic_ops", "True"}};
+  return {};
+}
+
 }  // namespace
 
 Devices::Devices(const DeviceOptions& options) {
@@ -64,7 +81,7 @@ Devices::Devices(const DeviceOptions& options) {
   reason_ = choice.reason;
   try {
     plugin_ = &Plugin::load(choice.plugin);
-    client_ = create_client(*plugin_, choice.cpu_devices);
+    client_ = create_client(*plugin_, choice);
     devices_ = list_devices(*plugin_, client_.get());
   } catch (const Error& error) {
     if (choice.cpu_devices) throw;
@@ -85,6 +102,7 @@ Devices::Devices(const DeviceOptions& options) {
   }
 
   hardware_ = describe_hardware(*plugin_, platform, devices_, options.precision);
+  compiler_flags_ = compiler_flags(platform, options);
   if (platform == "cpu") {
     in_flight_ = std::make_shared<DeviceEvents>();
     hardware_.target.kernels = options.kernels && hardware_.target.precision == DType::kF32 &&

@@ -2,6 +2,7 @@
 // Buffers and executables must not outlive their Devices.
 #pragma once
 
+#include <map>
 #include <memory>
 #include <optional>
 #include <span>
@@ -89,6 +90,7 @@ struct DeviceOptions {
   std::string precision = "auto";
   bool kernels = true;
   bool compile_cache = true;
+  bool deterministic = false;  // A GPU alone needs to be told.
 };
 
 class TooFewDevices : public InputError {
@@ -130,6 +132,7 @@ class Devices {
   std::vector<int> ids_;
   int available_ = 0;
   Hardware hardware_;
+  std::map<std::string, std::string> compiler_flags_;
   std::shared_ptr<const CompileCache> cache_;  // Null if it is off.
   // On the CPU, the last program started, which must end before the next starts. Two at once would
   // take twice the temporary memory, and their collectives could deadlock the plugin's threads.

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstdlib>
 
+#include "base/strings.h"
 #include "base/system.h"
 #include "runtime/discovery.h"
 #include "runtime/host.h"
@@ -75,6 +76,16 @@ void prepare_cpu_collectives(int devices) {
   }
 }
 
+// JAX's setting, which those who share a GPU already know. Without it the plugin takes 0.75.
+std::optional<float> gpu_memory_share() {
+  const auto text = environment("XLA_CLIENT_MEM_FRACTION");
+  if (!text) return std::nullopt;
+  const double share = parse_number(*text).value_or(0);
+  if (share > 0 && share <= 1) return static_cast<float>(share);
+  throw InputError("XLA_CLIENT_MEM_FRACTION is {}\nunset it, or set it to a share such as 0.9",
+                   quote(*text));
+}
+
 }  // namespace
 
 Platform prepare_platform(const DeviceOptions& options) {
@@ -92,6 +103,7 @@ Platform prepare_platform(const DeviceOptions& options) {
     if (devices > 1) prepare_cpu_collectives(devices);
     platform.cpu_devices = devices;
   }
+  if (platform.name == "cuda") platform.gpu_memory_share = gpu_memory_share();
   return platform;
 }
 

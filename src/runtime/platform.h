@@ -10,6 +10,7 @@ struct Platform {
   fs::path plugin;
   std::string reason;
   std::optional<int> cpu_devices;  // For the CPU plugin, the devices to split the machine into.
+  std::optional<float> gpu_memory_share;
 };
 
 Platform prepare_platform(const DeviceOptions& options);

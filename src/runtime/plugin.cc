@@ -7,21 +7,14 @@
 
 #include "base/error.h"
 #include "base/strings.h"
+#include "runtime/protobuf.h"
 
 namespace octavo {
 namespace {
 
-// Just enough of the protobuf encoding to write xla.CompileOptionsProto.
-std::string varint(uint64_t value) {
-  std::string bytes;
-  for (; value >= 0x80; value >>= 7) bytes += static_cast<char>(value | 0x80);
-  return bytes + static_cast<char>(value);
-}
-std::string field(uint64_t number, int64_t value) { return varint(number << 3) + varint(value); }
-std::string field(uint64_t number, const std::string& bytes) {
-  return varint(number << 3 | 2) + varint(bytes.size()) + bytes;
-}
+using protobuf::field;
 
+// These two write parts of xla.CompileOptionsProto.
 std::string option_override(const std::string& name, const std::string& value) {
   constexpr int kOverrides = 7, kKey = 1, kValue = 2, kString = 1;
   return field(kOverrides, field(kKey, name) + field(kValue, field(kString, value)));
@@ -32,7 +25,7 @@ std::string replica_options(const std::vector<int>& device_ids) {
   constexpr int kOrdinal = 1, kReplicas = 4, kPartitions = 5, kAssignment = 9;
   constexpr int kReplicaCount = 1, kComputationCount = 2, kComputationDevices = 3, kIds = 1;
   std::string ids;
-  for (const int id : device_ids) ids += varint(id);
+  for (const int id : device_ids) ids += protobuf::varint(id);
   const int64_t replicas = std::ssize(device_ids);
   const std::string assignment = field(kReplicaCount, replicas) + field(kComputationCount, 1) +
                                  field(kComputationDevices, field(kIds, ids));
@@ -115,16 +108,9 @@ std::optional<Plugin::Failure> Plugin::take(PJRT_Error* error) const {
 }
 
 CompileRequest::CompileRequest(const Program& program, const std::vector<int>& device_ids,
-                               std::string_view platform)
+                               const std::map<std::string, std::string>& flags)
     : text_(program.text), options_(replica_options(device_ids)) {
-  // With XNNPACK, the CPU plugin packs a product's right operand once if it is an input, and goes
-  // on using that copy while the address stays the same. Weights updated in place would seem
-  // frozen. Its successor must go with it, or products in bf16 compile and then fail to run.
-  if (platform == "cpu") {
-    options_ += option_override("xla_cpu_use_xnnpack", "False");
-    options_ += option_override("xla_cpu_experimental_ynn_fusion_type", "");
-  }
-
+  for (const auto& [name, value] : flags) options_ += option_override(name, value);
   constexpr std::string_view kFormat = "mlir";
   program_.code = text_.data();
   program_.code_size = text_.size();

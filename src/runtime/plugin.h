@@ -4,6 +4,7 @@
 #include <pjrt_c_api.h>
 
 #include <array>
+#include <map>
 #include <memory>
 #include <optional>
 #include <string_view>
@@ -87,7 +88,7 @@ class CompileRequest {
  public:
   // Replica i runs on the device with id device_ids[i].
   CompileRequest(const Program& program, const std::vector<int>& device_ids,
-                 std::string_view platform);
+                 const std::map<std::string, std::string>& flags = {});
   CompileRequest(const CompileRequest&) = delete;
   CompileRequest& operator=(const CompileRequest&) = delete;
 

@@ -33,6 +33,18 @@ std::string_view take_value(std::string_view& bytes, uint64_t wire_type) {
 
 }  // namespace
 
+std::string varint(uint64_t value) {
+  std::string bytes;
+  for (; value >= 0x80; value >>= 7) bytes += static_cast<char>(value | 0x80);
+  return bytes + static_cast<char>(value);
+}
+
+std::string field(uint64_t number, int64_t value) { return varint(number << 3) + varint(value); }
+
+std::string field(uint64_t number, const std::string& bytes) {
+  return varint(number << 3 | 2) + varint(bytes.size()) + bytes;
+}
+
 Message::Message(std::string_view bytes) {
   while (!bytes.empty()) {
     const uint64_t tag = take_varint(bytes);

@@ -1,4 +1,4 @@
-// Just enough of the protobuf encoding to read XLA's compiled programs.
+// Just enough of the protobuf encoding to write XLA's options and read its compiled programs.
 #pragma once
 
 #include <cstdint>
@@ -8,6 +8,11 @@
 #include <vector>
 
 namespace octavo::protobuf {
+
+std::string varint(uint64_t value);
+// A message is its fields, end to end.
+std::string field(uint64_t number, int64_t value);
+std::string field(uint64_t number, const std::string& bytes);
 
 // A message's fields by their numbers. It views the bytes that it was read from.
 class Message {

@@ -131,7 +131,7 @@ TpuTopology::TpuTopology(const fs::path& libtpu, const TpuSlice& slice, DType pr
 }
 
 CompiledForTpu TpuTopology::compile(const Program& program) const {
-  const CompileRequest request(program, device_ids_, "tpu");
+  const CompileRequest request(program, device_ids_);
   Args<PJRT_Compile_Args> args;
   args.topology = topology_.get();
   request.fill(args);

@@ -119,8 +119,9 @@ Json plan_on(Site& site, const PlanOptions& options, const DataFiles& files) {
       predict = compile_prediction(site, *job.test,
                                    one_pass(job.config, job.test->data.tokens, options, hardware));
     }
-    if (step.fits && job.valid)
+    if (step.fits && job.valid) {
       predict = compile_prediction(site, *job.valid, strategy.validation());
+    }
   } catch (const OutOfDeviceMemory& error) {
     plan["fits"] = false;
     plan["advice"] = {fmt::format("{}\npass a shorter --max-length", error.what())};

@@ -17,8 +17,9 @@ Predictor::Predictor(Engine& engine, const TokenStore& tokens, const Prediction&
 // Copies each example's logits from its slot, or from its tokens.
 void Predictor::collect(const Layout& layout, const Buffer& output, Matrix<float>& logits) const {
   std::vector<Array> shards;
-  for (int device = 0; device < engine_.devices().count(); ++device)
+  for (int device = 0; device < engine_.devices().count(); ++device) {
     shards.push_back(output.download(device));
+  }
   const bool pools = config_.head.pooling != Pooling::kNone;
   for (const Placement& at : layout) {
     const int64_t rows = pools ? 1 : tokens_.lengths()[at.example];

@@ -26,12 +26,6 @@ std::vector<WeightRule> make_rules(const ModelConfig& config, const TrainOptions
   return rules;
 }
 
-int64_t bytes_of(const std::vector<Shape>& shapes) {
-  size_t bytes = 0;
-  for (const Shape& shape : shapes) bytes += shape.bytes();
-  return static_cast<int64_t>(bytes);
-}
-
 double run_flops(const Job& job, const ModelConfig& config) {
   const TokenStore& tokens = job.train.data.tokens;
   double epoch = 0;

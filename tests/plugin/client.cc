@@ -1,10 +1,13 @@
 // What the devices say that they are.
+#include <span>
 #include <string_view>
 
 #include "fake.h"
 
 namespace fake {
 namespace {
+
+double memory_share = 1;
 
 bool is_gpu() { return !setting("FAKE_TPU_GPU").empty(); }
 
@@ -14,7 +17,13 @@ PJRT_NamedValue named(std::string_view name, PJRT_NamedValue_Type type) {
 }
 
 PJRT_Error* create_client(PJRT_Client_Create_Args* args) {
-  if (args->num_options > 0) return error({PJRT_Error_Code_INVALID_ARGUMENT, "Unexpected option"});
+  for (const PJRT_NamedValue& option : std::span(args->create_options, args->num_options)) {
+    if (!is_gpu() || std::string_view(option.name, option.name_size) != "memory_fraction" ||
+        option.type != PJRT_NamedValue_kFloat) {
+      return error({PJRT_Error_Code_INVALID_ARGUMENT, "Unexpected option"});
+    }
+    memory_share = option.float_value;
+  }
   if (!setting("FAKE_TPU_BROKEN").empty()) {
     return error({PJRT_Error_Code_UNKNOWN, "Initialization failed: the device does not answer"});
   }
@@ -60,7 +69,7 @@ PJRT_Error* device_attributes(PJRT_DeviceDescription_Attributes_Args* args) {
 }
 
 PJRT_Error* memory_stats(PJRT_Device_MemoryStats_Args* args) {
-  args->bytes_limit = memory_limit();
+  args->bytes_limit = static_cast<int64_t>(memory_share * static_cast<double>(memory_limit()));
   args->bytes_limit_is_set = true;
   return nullptr;
 }

@@ -215,6 +215,22 @@ def test_a_gpus_precision_and_peak(machine, name, capability, lacks, precision, 
     assert pick(found, "precision", "peak_flops") == (precision, peak)
 
 
+def test_a_gpus_memory_can_be_shared(machine):
+    machine.add_gpus(0)
+    assert machine.devices(T4 | {"XLA_CLIENT_MEM_FRACTION": "0.25"})["memory_bytes"] == 4e9
+    refused = machine.run("devices", T4 | {"XLA_CLIENT_MEM_FRACTION": "25%"}, status=2)
+    assert "set it to a share such as 0.9" in refused.stderr
+
+
+def test_a_gpu_alone_compiles_anew_to_be_deterministic(toy, tmp_path):
+    def compiles(env, deterministic):
+        env = env | {"OCTAVO_CACHE": tmp_path / "cache", "FAKE_TPU_DEVICES": 1}
+        flags = {"plugin": FAKE_TPU, "max_steps": 1, "deterministic": deterministic}
+        return train(toy, tmp_path / "run", overwrite=True, env=env, **flags).summary["compiles"]
+
+    assert [compiles(env, on) for env in (T4, {}) for on in ("off", "on")] == [1, 1, 1, 0]
+
+
 def test_the_newer_cuda_plugin_is_preferred(machine):
     machine.add_gpus(0)
     newer = machine.install("jax_plugins/xla_cuda13/xla_cuda_plugin.so")

@@ -1,10 +1,13 @@
 // The real training programs, on CPU devices.
 #include "train/programs.h"
 
+#include <sched.h>
+
 #include "graph/autodiff.h"
 #include "graph/collectives.h"
 #include "graph/fused_update.h"
 #include "models/model.h"
+#include "runtime/topology.h"
 #include "support.h"
 #include "train/trained_with.h"
 
@@ -19,11 +22,7 @@ struct Small {
     return {config, {task, 0.1, std::vector<WeightRule>(trained)}, shape, target};
   }
 
-  int64_t bytes() const {
-    size_t total = 0;
-    for (const Shape& shape : weight_shapes(config, DType::kF32)) total += shape.bytes();
-    return static_cast<int64_t>(total);
-  }
+  int64_t bytes() const { return bytes_of(weight_shapes(config, DType::kF32)); }
 
   std::shared_ptr<const Task> task = make_task({.labels = {"a", "b"}});
   ModelConfig config = with_head(parse_config({{"model_type", "bert"},
@@ -98,12 +97,23 @@ TEST(Programs, DonateTheWholeState) {
   EXPECT_EQ(cpu().compile(programs.apply()).memory_use().donated, 4 * bert.bytes() + 8);
 }
 
+// Compiled by the real TPU compiler, and not run. It pads arrays, so it may count more.
+TEST(Programs, DonateTheWholeStateOnATpu) {
+  // Where it is allowed, this process leaves the network, so that libtpu can reach nothing at all.
+  static_cast<void>(::unshare(CLONE_NEWNET));
+  const TpuTopology tpu(OCTAVO_LIBTPU, TpuSlice("v5e-8"), DType::kBF16);
+  const Programs programs = Small().programs({.length = 128, .slots = 8}, tpu.hardware().target);
+  const int64_t state = bytes_of(programs.state_shapes());
+  const int64_t sums = bytes_of(programs.sum_shapes());
+  EXPECT_GE(tpu.compile(programs.train()).memory.donated, state);
+  EXPECT_GE(tpu.compile(programs.accumulate()).memory.donated, sums);
+  EXPECT_GE(tpu.compile(programs.apply()).memory.donated,
+            state + sums + bytes_of(programs.copy_shapes()));
+}
+
 TEST(Programs, EachDeviceHoldsItsShareOfTheState) {
   const Small bert;
-  int64_t bytes = 0;
-  for (const Shape& shape : bert.programs({}, {.replicas = 8}).state_shapes()) {
-    bytes += static_cast<int64_t>(shape.bytes());
-  }
+  const int64_t bytes = bytes_of(bert.programs({}, {.replicas = 8}).state_shapes());
   EXPECT_GE(bytes, 3 * bert.bytes() / 8);
   EXPECT_LE(bytes, 3 * bert.bytes() / 7);  // Biases and norms are whole on each.
 }
