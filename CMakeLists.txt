@@ -26,6 +26,7 @@ find_package(hwy REQUIRED)
 find_package(nlohmann_json REQUIRED)
 pkg_check_modules(pcre2 REQUIRED IMPORTED_TARGET libpcre2-32>=10.40)
 pkg_check_modules(utf8proc REQUIRED IMPORTED_TARGET libutf8proc)
+pkg_check_modules(xxhash REQUIRED libxxhash>=0.8)  # Its header alone.
 find_file(OCTAVO_EMOJI_LIST emoji-test.txt PATHS /usr/share/unicode/emoji REQUIRED)
 
 # Designated initialisers leave members at their defaults on purpose.

@@ -5,7 +5,8 @@ DEMO_MODEL := sentence-transformers/all-MiniLM-L6-v2
 CXX_FILES = $(shell find bench src tests -name '*.cc' -o -name '*.h')
 TIDY_FOLDERS = bench tests/unit tests/parity tests/plugin $(wildcard src/*)
 
-.PHONY: build demo test check-tpu check-device parity lint format sanitize bench clean
+.PHONY: build demo test check-tpu check-device check-kills check-threads soak parity lint format \
+  sanitize bench clean
 
 build:
 	@scripts/setup.sh build
@@ -36,6 +37,15 @@ check-device: build
 	@scripts/setup.sh reference
 	@.deps/reference/bin/python bench/check_device.py --octavo build/octavo $(CHECK_FLAGS)
 
+# The long form of a test that `make test` runs.
+check-kills: build
+	@scripts/setup.sh test
+	OCTAVO_KILLS=200 .deps/test/bin/pytest -rP tests/program/test_kills.py
+
+# 20,000 steps on eight CPU devices, which must neither hang nor grow.
+soak: build
+	python3 bench/soak.py --octavo build/octavo
+
 parity: build
 	@scripts/setup.sh reference
 	cmake --build --preset release --target parity_probe fake_tpu
@@ -62,6 +72,14 @@ sanitize:
 	cmake --build --preset sanitize
 	ctest --preset sanitize --parallel $(JOBS)
 	OCTAVO_BUILD=build/sanitize .deps/test/bin/pytest tests/program
+
+# The tests that use most threads, under ThreadSanitizer. It cannot see into a plugin.
+check-threads:
+	@scripts/setup.sh build test
+	@cmake --preset threads --log-level=WARNING >/dev/null
+	cmake --build --preset threads --target octavo fake_tpu
+	OCTAVO_BUILD=build/threads TSAN_OPTIONS="halt_on_error=1 suppressions=$(CURDIR)/tests/threads.supp" \
+	  .deps/test/bin/pytest $(addprefix tests/program/test_,stopping.py resume.py tokenize.py)
 
 # DATA is a folder with the tweets that docs/performance.md describes.
 bench: build

@@ -22,7 +22,7 @@ VALID = ROOT / "examples/support/valid.csv"
 CLASSES = ["account", "billing", "delivery", "product"]
 TINY = "google/bert_uncased_L-2_H-128_A-2"
 MINILM = "sentence-transformers/all-MiniLM-L6-v2"
-GUARDS = ["OCTAVO_CACHE", "OCTAVO_SYSROOT", "TPU_SKIP_MDS_QUERY"]
+GUARDS = ["OCTAVO_CACHE", "OCTAVO_SYSROOT", "TPU_SKIP_MDS_QUERY", "TSAN_OPTIONS"]
 
 
 def command(name, **flags):
@@ -42,12 +42,18 @@ def without_network():
     return words if subprocess.run([*words, "true"], capture_output=True).returncode == 0 else []
 
 
-def octavo(name, *, status=0, stdin=None, env=None, program=None, offline=False, **flags):
-    """`env` is the whole environment, but for conftest's guards. None in it unsets a variable."""
-    if env is not None:
-        guards = {key: os.environ[key] for key in GUARDS if key in os.environ}
-        env = {key: str(value) for key, value in (guards | env).items() if value is not None}
-    words = (without_network() if offline else []) + command(name, **flags)
+def guarded(env):
+    """`env` as the whole environment, but for conftest's guards. None in it unsets a variable."""
+    if env is None:
+        return None
+    guards = {key: os.environ[key] for key in GUARDS if key in os.environ}
+    return {key: str(value) for key, value in (guards | env).items() if value is not None}
+
+
+def octavo(name, *, status=0, stdin=None, env=None, program=None, offline=False, via=(), **flags):
+    """`via` is the words of a command that runs another."""
+    env = guarded(env)
+    words = [*(without_network() if offline else via), *command(name, **flags)]
     result = subprocess.run(
         words, executable=program, input=stdin, env=env, capture_output=True, text=True, timeout=500
     )

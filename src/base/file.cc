@@ -19,17 +19,15 @@ constexpr size_t kBlockBytes = size_t{1} << 16;
 
 std::string last_error() { return std::generic_category().message(errno); }
 
-std::string read_to_end(const File& file, const fs::path& path) {
-  std::string bytes;
+void read_to_end(const File& file, const std::function<void(std::string_view)>& take) {
   std::array<char, kBlockBytes> block{};
   while (const ssize_t count = ::read(file.descriptor(), block.data(), block.size())) {
     if (count > 0) {
-      bytes.append(block.data(), count);
+      take({block.data(), static_cast<size_t>(count)});
     } else if (errno != EINTR) {
-      throw Error("cannot read {}: {}", path.string(), last_error());
+      throw Error("cannot read {}: {}", file.path().string(), last_error());
     }
   }
-  return bytes;
 }
 
 // A device, a pipe, or a stream that the shell opened, which may lead to a file.
@@ -90,18 +88,17 @@ void File::truncate() { check(::ftruncate(descriptor_, 0) == 0, "empty"); }
 
 void File::sync() { check(::fsync(descriptor_) == 0 || errno == EINVAL, "write"); }
 
-void File::lock() {
-  // Some network file systems have no locks, which is no reason to refuse them.
-  while (::flock(descriptor_, LOCK_EX) != 0 && errno == EINTR) {
-  }
-}
-
-bool File::try_lock() {
-  return ::flock(descriptor_, LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK;
+// Some network file systems have no locks, which is no reason to refuse them.
+bool File::try_lock(bool is_shared) {
+  return ::flock(descriptor_, (is_shared ? LOCK_SH : LOCK_EX) | LOCK_NB) == 0 ||
+         errno != EWOULDBLOCK;
 }
 
 void File::check(bool ok, std::string_view action) const {
-  if (!ok) throw Error("cannot {} {}: {}", action, path_.string(), last_error());
+  if (ok) return;
+  const bool is_full = errno == ENOSPC || errno == EDQUOT;
+  throw Error("cannot {} {}: {}{}", action, path_.string(), last_error(),
+              is_full ? "\nmake room on that disk, and run the command again" : "");
 }
 
 MappedFile::MappedFile(const fs::path& path) {
@@ -116,7 +113,8 @@ MappedFile::MappedFile(const fs::path& path) {
     return;
   }
   if (size > 0) ::lseek(file.descriptor(), 0, SEEK_SET);
-  const auto copy = std::make_shared<const std::string>(read_to_end(file, path));
+  const auto copy = std::make_shared<std::string>();
+  read_to_end(file, [&](std::string_view block) { *copy += block; });
   bytes_ = *copy;
   owner_ = copy;
 }
@@ -138,6 +136,12 @@ void AtomicFile::write(std::string_view bytes) {
   }
   file_.write(std::exchange(pending_, {}));
   file_.write(bytes);
+  // On a slow disk, a single sync at the end would look like a hang.
+  constexpr size_t kSyncBytes = size_t{1} << 28;
+  if ((unsynced_ += bytes.size()) >= kSyncBytes) {
+    file_.sync();
+    unsynced_ = 0;
+  }
 }
 
 void AtomicFile::commit() {
@@ -154,14 +158,8 @@ void write_file(const fs::path& path, std::string_view bytes) {
   file.commit();
 }
 
-void replace_folder(const fs::path& from, const fs::path& to) {
-  if (::renameat2(AT_FDCWD, from.c_str(), AT_FDCWD, to.c_str(), RENAME_EXCHANGE) == 0) {
-    fs::remove_all(from);
-    return;
-  }
-  // There is nothing to exchange with, or the file system cannot do it in one move.
-  fs::remove_all(to);
-  fs::rename(from, to);
+void read_in_blocks(const fs::path& path, const std::function<void(std::string_view)>& take) {
+  read_to_end(File(path, O_RDONLY), take);
 }
 
 }  // namespace octavo

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <filesystem>
+#include <functional>
 #include <memory>
 #include <span>
 #include <string_view>
@@ -28,10 +29,8 @@ class File {
   void truncate();
   void sync();
 
-  // Waits for an exclusive flock(2), which lasts until the file is closed.
-  void lock();
-  // The same, but returns false at once if another process has the lock.
-  bool try_lock();
+  // Takes flock(2), which lasts until the file is closed, unless another process has it.
+  bool try_lock(bool is_shared = false);
 
  private:
   void check(bool ok, std::string_view action) const;
@@ -70,11 +69,12 @@ class AtomicFile {
   fs::path temporary_;  // Empty once renamed, and for a stream.
   File file_;
   std::string pending_;
+  size_t unsynced_ = 0;
 };
 
 void write_file(const fs::path& path, std::string_view bytes);
 
-// Puts the folder `from` in the place of `to`, which need not exist.
-void replace_folder(const fs::path& from, const fs::path& to);
+// Without the whole file in memory at once.
+void read_in_blocks(const fs::path& path, const std::function<void(std::string_view)>& take);
 
 }  // namespace octavo

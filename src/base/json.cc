@@ -13,6 +13,12 @@ Json read_json(const fs::path& path) {
   return value;
 }
 
+Json read_json_or_null(const fs::path& path) try {
+  return read_json(path);
+} catch (const InputError&) {
+  return nullptr;
+}
+
 void write_json(const fs::path& path, const Json& value) {
   write_file(path, value.dump(2, ' ', false, Json::error_handler_t::replace) + "\n");
 }

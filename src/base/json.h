@@ -13,6 +13,8 @@ using Json = nlohmann::ordered_json;
 
 // Reads a file that holds one object.
 Json read_json(const fs::path& path);
+// The same, but null if the file is absent or damaged.
+Json read_json_or_null(const fs::path& path);
 void write_json(const fs::path& path, const Json& value);
 
 // Compact text on one line. Bytes that are not UTF-8, as a path may hold, become U+FFFD.

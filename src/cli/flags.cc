@@ -3,6 +3,7 @@
 #include <CLI/CLI.hpp>
 #include <cmath>
 
+#include "base/duration.h"
 #include "base/strings.h"
 
 namespace octavo {
@@ -48,6 +49,16 @@ const CLI::Validator kFactor =
 const CLI::Validator kSize = number_check("a whole number from 0 to 1,000,000,000", [](double x) {
   return x >= 0 && x <= 1e9 && x == std::floor(x);
 });
+
+// It becomes seconds. A bare number is taken as those.
+const CLI::Validator kDuration(
+    [](std::string& text) {
+      const double seconds = parse_duration(text).value_or(parse_number(text).value_or(0));
+      if (seconds <= 0) return "expected a time such as 8h30m, 20m or 45s, got " + quote(text);
+      text = fmt::to_string(seconds);
+      return std::string();
+    },
+    "");
 
 constexpr const char* kModelFlag = "--model,--model_name_or_path";
 constexpr const char* kFormats = "CSV, TSV, JSON Lines or SQuAD's JSON";
@@ -130,6 +141,10 @@ void add_compute_flags(CLI::App& command, CommonOptions& options) {
       ->transform(kCount);
   group.choice("--layers", {"auto", "loop", "unrolled"}, options.layers,
                "A loop compiles sooner and runs slower; with auto, short accelerator runs take it");
+  group
+      .add("--step-timeout", "TIME", options.step_timeout, "Fail after so long without progress",
+           "5m, or 20 times the slowest step")
+      ->transform(kDuration);
 }
 
 void add_metrics_flag(Group& data, CommonOptions& options) {
@@ -203,6 +218,35 @@ void add_optimiser_flags(CLI::App& command, TrainOptions& options) {
       ->transform(kWhole);
 }
 
+void add_run_flags(CLI::App& command, TrainOptions& options) {
+  Group run(command, "Run");
+  CLI::Option* valid = command.get_option("--valid");
+  run.add("--out,--output_dir", "RUN", options.out,
+          "A new or empty folder, or that of a run to resume")
+      ->required();
+  run.add("--resume-from", "RUN", options.resume_from,
+          "Continue this run in --out, and only read it", "none");
+  command
+      .add_flag("--overwrite,--overwrite_output_dir", options.overwrite,
+                "Remove the run in --out, and start afresh")
+      ->group("Run");
+  run.add("--eval-every,--eval_steps", "WHEN", options.eval_every,
+          "Steps, epochs or time: 500, epoch, 0.25epoch or 10m")
+      ->needs(valid);
+  run.add("--save-every,--save_steps", "WHEN", options.save_every,
+          "The same, for checkpoints. The last step always has one");
+  run.add("--best-by", "METRIC", options.best_by,
+          "The validation metric, or loss, that ranks the models",
+          "f1_macro; pearson for regress; f1 for qa");
+  run.add("--keep", "K", options.keep, "The best models to keep")->transform(kCount);
+  run.add("--patience", "N", options.patience, "End after N evaluations with no new best", "never")
+      ->transform(kCount)
+      ->needs(valid);
+  run.add("--time-limit", "TIME", options.time_limit,
+          "Stop, save and export within this time, such as 8h30m", "none")
+      ->transform(kDuration);
+}
+
 }  // namespace
 
 void add_model_flag(CLI::App& command, std::string& model) {
@@ -254,7 +298,7 @@ void add_train_flags(CLI::App& command, TrainOptions& options) {
   Group data(command, "Data");
   data.add("--train,--train_file", "FILE", options.train, kFormats)->required();
   CLI::Option* valid = data.add("--valid,--validation_file", "FILE", options.valid,
-                                "Scored after each epoch", "none");
+                                "Scored as --eval-every says, and at the end", "none");
   CLI::Option* test = data.add("--test,--test_file", "FILE", options.test,
                                "Predicted by the best model, and scored if it has labels", "none");
   add_data_flags(data, options, /*is_training=*/true);
@@ -272,15 +316,7 @@ void add_train_flags(CLI::App& command, TrainOptions& options) {
               "Compute each layer twice to save memory; with auto, if nothing else fits, and in a "
               "loop on a TPU");
 
-  Group run(command, "Run");
-  run.add("--out,--output_dir", "RUN", options.out, "A new or empty folder for the run")
-      ->required();
-  run.add("--best-by", "METRIC", options.best_by,
-          "The validation metric that picks the epoch to keep",
-          "f1_macro; pearson for regress; f1 for qa");
-  command
-      .add_flag("--overwrite,--overwrite_output_dir", options.overwrite, "Replace the run in --out")
-      ->group("Run");
+  add_run_flags(command, options);
 }
 
 void add_plan_flags(CLI::App& command, PlanOptions& options) {

@@ -1,10 +1,16 @@
 // Flags to options, options to calls, and exceptions to an exit status.
+#include <fcntl.h>
+#include <unistd.h>
+
 #include <CLI/CLI.hpp>
 #include <cstdlib>
 #include <iostream>
 
 #include "cli/commands.h"
+#include "cli/exit.h"
 #include "cli/flags.h"
+#include "cli/signals.h"
+#include "cli/watchdog.h"
 #include "report/event_log.h"
 #include "report/narrator.h"
 #include "report/plan_table.h"
@@ -15,12 +21,17 @@
 namespace octavo {
 namespace {
 
-enum ExitStatus { kDone = 0, kFailed = 1, kWrongInput = 2 };
+// A file opened in the place of a closed stream would receive what is printed.
+void fill_closed_streams() {
+  for (int stream = 0; stream <= STDERR_FILENO; ++stream) {
+    if (::fcntl(stream, F_GETFD) < 0) ::open("/dev/null", O_RDONLY);
+  }
+}
 
 ExitStatus run(int argc, char** argv) {
   Narrator narrator;
   EventLog log;
-  Events events;
+  static Events events;  // A signal may come at any time.
   events.listen(std::ref(narrator));
 
   CLI::App app("Fine-tunes Hugging Face encoders.", "octavo");
@@ -32,18 +43,31 @@ ExitStatus run(int argc, char** argv) {
   add_train_flags(*command, training);
   command->callback([&] {
     events.listen(std::ref(log));
-    print_result(to_line(train(training, events)));
+    stop_at_signals(events);
+    const Watchdog watchdog(events, training.step_timeout);
+    try {
+      print_result(to_line(train(training, events)));
+    } catch (const Stopped& stopped) {
+      print_result(to_line(stopped.summary()));
+      std::_Exit(kStopped);
+    }
   });
 
   InferenceOptions inference;
   command = app.add_subcommand("evaluate", "Print a model's metrics on a file, as JSON");
   add_evaluate_flags(*command, inference);
-  command->callback([&] { print_result(to_line(evaluate(inference, events))); });
+  command->callback([&] {
+    const Watchdog watchdog(events, inference.step_timeout);
+    print_result(to_line(evaluate(inference, events)));
+  });
 
   PredictOptions prediction;
   command = app.add_subcommand("predict", "Write a prediction for each row of a file");
   add_predict_flags(*command, prediction);
-  command->callback([&] { predict(prediction, events); });
+  command->callback([&] {
+    const Watchdog watchdog(events, prediction.step_timeout);
+    predict(prediction, events);
+  });
 
   PlanOptions planning;
   bool as_json = false;
@@ -51,6 +75,7 @@ ExitStatus run(int argc, char** argv) {
   add_plan_flags(*command, planning);
   command->add_flag("--json", as_json, "Print one JSON object");
   command->callback([&] {
+    const Watchdog watchdog(events, planning.step_timeout);
     const Json planned = plan(planning, events);
     print_result(as_json ? to_line(planned) : plan_in_words(planned));
   });
@@ -81,19 +106,12 @@ ExitStatus run(int argc, char** argv) {
   return kWrongInput;
 }
 
-// A compile may still be running, so nothing is torn down under it.
-[[noreturn]] void fail(std::string_view text, ExitStatus status) {
-  std::string message = "error: ";
-  for (const char c : text) message += c == '\n' ? "\n  " : std::string(1, c);
-  std::cerr << message << '\n';
-  std::_Exit(status);
-}
-
 }  // namespace
 }  // namespace octavo
 
 int main(int argc, char** argv) {
   using namespace octavo;
+  fill_closed_streams();
   try {
     return run(argc, argv);
   } catch (const InputError& error) {

@@ -31,9 +31,8 @@ struct Dataset {
   const std::string& label(int64_t row, size_t column = 0) const {
     return labels[row * columns.label.size() + column];
   }
-  float weight(int64_t example) const {
-    return weights.empty() ? 1 : weights[windows.empty() ? example : windows[example].row];
-  }
+  int64_t row_of(int64_t example) const { return windows.empty() ? example : windows[example].row; }
+  float weight(int64_t example) const { return weights.empty() ? 1 : weights[row_of(example)]; }
   std::string where(int64_t row) const { return at_line(path, lines[row], unit); }
 };
 
@@ -43,6 +42,7 @@ class DataFile {
   DataFile(Table table, const ColumnRequest& request)
       : table_(std::move(table)), columns_(choose_columns(table_, request)), need_(request.label) {}
 
+  const fs::path& path() const { return table_.path(); }
   Form form() const { return columns_.form; }
   size_t width() const { return table_.header().size(); }
   ColumnNames column_names() const;

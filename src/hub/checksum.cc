@@ -1,17 +1,13 @@
 #include "hub/checksum.h"
 
-#include <fcntl.h>
 #include <openssl/evp.h>
 
-#include <algorithm>
 #include <vector>
 
-#include "hub/file_reader.h"
+#include "base/error.h"
 
 namespace octavo {
 namespace {
-
-constexpr int64_t kBlockBytes = 1 << 16;
 
 std::string digest(const EVP_MD* algorithm, std::string_view prefix, const fs::path& path) {
   const auto check = [&](int status) {
@@ -21,11 +17,9 @@ std::string digest(const EVP_MD* algorithm, std::string_view prefix, const fs::p
                                                                    EVP_MD_CTX_free);
   check(EVP_DigestInit_ex(context.get(), algorithm, nullptr));
   check(EVP_DigestUpdate(context.get(), prefix.data(), prefix.size()));
-  const File file(path, O_RDONLY);
-  for (FileReader rest(file); rest.left() > 0;) {
-    const std::string block = rest.text(std::min(rest.left(), kBlockBytes));
+  read_in_blocks(path, [&](std::string_view block) {
     check(EVP_DigestUpdate(context.get(), block.data(), block.size()));
-  }
+  });
   std::vector<unsigned char> sum(EVP_MD_size(algorithm));
   check(EVP_DigestFinal_ex(context.get(), sum.data(), nullptr));
   return fmt::format("{:02x}", fmt::join(sum, ""));

@@ -17,7 +17,8 @@ constexpr size_t kSha256Digits = 64;
 void require_success(const HttpResponse& response) {
   if (response.status < 400) return;
   const bool may_pass = response.status == 408 || response.status == 429 || response.status >= 500;
-  throw NetworkError(fmt::format("the server answered {}", response.status), may_pass);
+  throw NetworkError(fmt::format("the server answered {}", response.status), may_pass,
+                     parse_number(response.header("retry-after").value_or("")).value_or(0));
 }
 
 RemoteFile describe(const std::string& name, const HttpResponse& response) {
@@ -53,6 +54,7 @@ bool is_hex_id(std::string_view text) {
 
 std::optional<RemoteFile> HubClient::look_up(const std::string& revision, const std::string& name,
                                              int attempts) const {
+  events_.begin(fmt::format("asking {} for {}", settings_.endpoint, name));
   HttpRequest head = request(revision, name);
   // With one attempt the caller has a cached copy to turn to, and should not be kept waiting.
   if (attempts == 1) head.stall_seconds = std::min(head.stall_seconds, 10L);
@@ -71,6 +73,7 @@ std::optional<RemoteFile> HubClient::look_up(const std::string& revision, const 
 }
 
 void HubClient::download(const RemoteFile& file, const fs::path& partial) const {
+  events_.begin(fmt::format("downloading {} from {}", file.name, settings_.endpoint));
   File out(partial, O_WRONLY | O_CREAT | O_APPEND);
   size_t furthest = out.size();
   for (int failures = 1;; ++failures) {
@@ -113,7 +116,9 @@ void HubClient::fetch_rest(const RemoteFile& file, File& partial) const {
 
 void HubClient::wait_to_retry(const NetworkError& error, int failures, int attempts) const {
   if (!error.may_pass() || failures >= attempts) throw error;
-  const double seconds = std::ldexp(0.25, failures);
+  constexpr double kLongestWait = 120;
+  const double seconds =
+      std::clamp(error.retry_seconds(), std::ldexp(0.25, failures), kLongestWait);
   events_.note(
       fmt::format("{}: {}; trying again in {} s", settings_.endpoint, error.what(), seconds));
   std::this_thread::sleep_for(std::chrono::duration<double>(seconds));

@@ -14,13 +14,17 @@ namespace octavo {
 // The request did not get a whole answer.
 class NetworkError : public Error {
  public:
-  NetworkError(std::string_view reason, bool may_pass) : Error("{}", reason), may_pass_(may_pass) {}
+  NetworkError(std::string_view reason, bool may_pass, double retry_seconds = 0)
+      : Error("{}", reason), may_pass_(may_pass), retry_seconds_(retry_seconds) {}
 
   // Whether trying again could help.
   bool may_pass() const { return may_pass_; }
+  // How long the server asks to be left alone.
+  double retry_seconds() const { return retry_seconds_; }
 
  private:
   bool may_pass_;
+  double retry_seconds_;
 };
 
 struct HttpResponse {

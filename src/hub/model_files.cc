@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cctype>
 #include <set>
+#include <thread>
 
 #include "base/json.h"
 #include "base/strings.h"
@@ -202,11 +203,18 @@ std::vector<fs::path> ModelFiles::find_shards(const fs::path& index) const {
 void ModelFiles::store(const RemoteFile& file) const {
   const fs::path locks = settings_.cache / ".locks" / cache_.filename();
   File lock(with_parents(locks / (file.checksum + ".lock")), O_WRONLY | O_CREAT);
-  lock.lock();
-
   const fs::path blob = cache_ / "blobs" / file.checksum;
+  const fs::path partial = blob.string() + ".incomplete";
+  events_.begin("waiting for another program to download " + file.name);
+  for (uintmax_t seen = 0; !lock.try_lock();) {
+    std::error_code absent;
+    if (const uintmax_t size = fs::file_size(partial, absent); std::exchange(seen, size) != size) {
+      events_.beat();
+    }
+    std::this_thread::sleep_for(std::chrono::milliseconds(100));
+  }
+
   if (!fs::exists(blob)) {
-    const fs::path partial = blob.string() + ".incomplete";
     hub_->download(file, with_parents(partial));
     fs::rename(partial, blob);
   }

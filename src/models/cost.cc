@@ -26,6 +26,12 @@ double forward_flops(const ModelConfig& config, int64_t tokens) {
   return flops_from(0, config, tokens);
 }
 
+double forward_flops(const ModelConfig& config, std::span<const int32_t> lengths) {
+  double flops = 0;
+  for (const int32_t length : lengths) flops += forward_flops(config, length);
+  return flops;
+}
+
 double training_flops(const ModelConfig& config, int64_t tokens) {
   return flops_from(0, config, tokens) + 2 * flops_from(config.form.frozen, config, tokens);
 }

@@ -1,6 +1,8 @@
 // What a model's work costs, counted from its configuration.
 #pragma once
 
+#include <span>
+
 #include "graph/program.h"
 #include "models/config.h"
 
@@ -9,6 +11,7 @@ namespace octavo {
 // The operations in the layers' products for one example: those that are needed and done, with no
 // padding, no recomputation, and none for what the last layer skips.
 double forward_flops(const ModelConfig& config, int64_t tokens);
+double forward_flops(const ModelConfig& config, std::span<const int32_t> lengths);
 double training_flops(const ModelConfig& config, int64_t tokens);
 
 // Roughly, the bytes that the gradient keeps for each token of a row of `length`.

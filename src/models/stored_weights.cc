@@ -95,8 +95,4 @@ void StoredWeights::operator()(size_t index, const PieceWriter& write) const {
   }
 }
 
-void StoredWeights::check() const {
-  for (size_t i = 0; i < specs_.size(); ++i) (*this)(i, [](const Array&) {});
-}
-
 }  // namespace octavo

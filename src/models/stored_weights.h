@@ -25,9 +25,6 @@ class StoredWeights {
   // A WeightValues. A tensor that is missing, misshapen or not finite is an error.
   void operator()(size_t index, const PieceWriter& write) const;
 
-  // Meets any such error now.
-  void check() const;
-
  private:
   std::optional<std::string> stored_name(const WeightSpec& spec) const;
   bool has(const WeightSpec& spec) const;

@@ -46,6 +46,10 @@ void Console::progress(const Progress& progress, bool now) {
   }
 }
 
+void Console::interject(std::string_view text) const {
+  show(fmt::format("{}{}\n", is_terminal_ ? kEraseLine : "", text));
+}
+
 void Console::clear() {
   if (has_bar_) show(kEraseLine);
   has_bar_ = false;
@@ -72,13 +76,6 @@ std::string draw_bar(const Progress& progress, int columns) {
   std::string bar;
   for (int64_t i = 0; i < width; ++i) bar += i < filled ? "█" : "░";
   return progress.title + " " + bar + details;
-}
-
-std::string format_duration(double seconds) {
-  const int64_t whole = std::lround(seconds);
-  if (whole < 60) return fmt::format("{}s", whole);
-  if (whole < 3600) return fmt::format("{}m{:02}s", whole / 60, whole % 60);
-  return fmt::format("{}h{:02}m", whole / 3600, whole / 60 % 60);
 }
 
 }  // namespace octavo

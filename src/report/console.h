@@ -29,6 +29,9 @@ class Console {
   // Shown only if it is time to, or if `now`.
   void progress(const Progress& progress, bool now = false);
 
+  // A line in the place of the bar that another thread's Console may have drawn.
+  void interject(std::string_view text) const;
+
   // Takes the bar off the screen.
   void clear();
 
@@ -40,8 +43,5 @@ class Console {
 
 // The bar and as many details as fit in `columns`.
 std::string draw_bar(const Progress& progress, int columns);
-
-// For example "42s", "3m07s" or "2h05m".
-std::string format_duration(double seconds);
 
 }  // namespace octavo

@@ -7,7 +7,8 @@
 
 namespace octavo {
 
-// The file is named by the `start` event. Until then, events are held back.
+// The file is named by the `start` event. Until then, events are held back. A run that resumes
+// first takes out the events that it is about to repeat.
 class EventLog {
  public:
   void operator()(const Json& event);

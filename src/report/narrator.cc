@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "base/duration.h"
 #include "base/strings.h"
 #include "report/score_tables.h"
 
@@ -46,6 +47,20 @@ std::string model_in_words(const Json& model) {
     lines += "; the positive one is " + quote(text(model, "positive"));
   }
   return lines;
+}
+
+std::string export_in_words(const Json& summary) {
+  return fmt::format("the model of step {} is in {}", whole(summary, "model_step"),
+                     text(summary, "model"));
+}
+
+// Nothing, if a resumed run had no step left to take.
+std::string speed_in_words(const Json& summary) {
+  if (summary.at("examples_per_second").is_null()) return "";
+  const auto utilisation = member<double>(summary, "utilisation");
+  return fmt::format("{:.1f} examples/s, {:.0f} tokens/s{}; ",
+                     number(summary, "examples_per_second"), number(summary, "tokens_per_second"),
+                     utilisation ? fmt::format(", {:.0f}% of peak", 100 * *utilisation) : "");
 }
 
 Progress transfer_progress(std::string title, const Json& event, std::string detail) {
@@ -95,7 +110,15 @@ void Narrator::operator()(const Json& event) {
     console_.line(fmt::format("epoch {:.4g}: {}{}", number(event, "epoch"),
                               scores_in_words(event.at("valid")),
                               event.at("best") ? "  (best)" : ""));
-  } else if (name == "end" && event.at("status") == "done") {
+  } else if (name == "resuming") {
+    resumed_step_ = event.at("step");
+    console_.line(
+        fmt::format("resuming after step {}, from {}", resumed_step_, text(event, "path")));
+  } else if (name == "checkpoint") {
+    console_.line(fmt::format("saved the checkpoint of step {} ({}) in {:.1f}s",
+                              whole(event, "step"), in_bytes(whole(event, "bytes")),
+                              number(event, "seconds")));
+  } else if (name == "end") {
     on_end(event);
   }
   last_time_ = event.at("time");
@@ -126,7 +149,7 @@ void Narrator::on_start(const Json& event) {
 
 void Narrator::on_step(const Json& event) {
   const int64_t step = event.at("step");
-  const auto done = static_cast<double>(step);
+  const auto done = static_cast<double>(step - resumed_step_);
   training_seconds_ += number(event, "time") - last_time_;
   examples_ += number(event, "examples");
   tokens_ += number(event, "tokens");
@@ -143,23 +166,39 @@ void Narrator::on_step(const Json& event) {
   }
   details.push_back(fmt::format("host wait {:.1f}s", host_wait_seconds_));
   console_.progress({.title = fmt::format("step {}/{}", step, steps_),
-                     .fraction = done / static_cast<double>(steps_),
+                     .fraction = number(event, "step") / static_cast<double>(steps_),
                      .details = details},
-                    /*now=*/step == 1 || step == steps_);
+                    /*now=*/step == resumed_step_ + 1 || step == steps_);
 }
 
 void Narrator::on_end(const Json& event) {
+  const auto checkpoint = member<std::string>(event, "checkpoint");
+  if (event.at("status") == "failed") {
+    console_.clear();
+    if (checkpoint) console_.line(resuming_in_words(*checkpoint));
+    return;
+  }
   for (const char* split : {"valid", "test"}) show_scores(split, event.at(split));
-  const auto utilisation = member<double>(event, "utilisation");
-  console_.line(
-      fmt::format("done: {:.1f} examples/s, {:.0f} tokens/s{}; the model of step {} is in {}",
-                  number(event, "examples_per_second"), number(event, "tokens_per_second"),
-                  utilisation ? fmt::format(", {:.0f}% of peak", 100 * *utilisation) : "",
-                  whole(event, "model_step"), text(event, "model")));
+  if (event.at("status") == "stopped") {
+    if (!event.at("model").is_null()) console_.line(export_in_words(event));
+    return console_.line(fmt::format(
+        "stopped by {} after step {} of {}; {}",
+        event.at("stopped_by") == "signal" ? "a signal" : "the time limit", whole(event, "steps"),
+        steps_, checkpoint ? resuming_in_words(*checkpoint) : "nothing is lost"));
+  }
+  if (event.at("stopped_by") == "patience") {
+    console_.line(fmt::format("stopped early after step {} of {}, since --patience ran out",
+                              whole(event, "steps"), steps_));
+  }
+  console_.line(fmt::format("done: {}{}", speed_in_words(event), export_in_words(event)));
   const Json& bottleneck = event.at("bottleneck");
   console_.line(fmt::format("the bottleneck was {}, with {:.0f}% of the time: {}",
                             text(bottleneck, "name"), 100 * number(bottleneck, "share"),
                             text(bottleneck, "advice")));
+}
+
+std::string resuming_in_words(const std::string& checkpoint) {
+  return "the same command, without --overwrite, resumes from " + checkpoint;
 }
 
 std::string packing_in_words(const Json& strategy) {

@@ -17,7 +17,7 @@ class Narrator {
   void on_end(const Json& event);
 
   Console console_;
-  int64_t steps_ = 0;
+  int64_t steps_ = 0, resumed_step_ = 0;
   std::string last_name_;  // Of any event.
   double last_time_ = 0;
   double training_seconds_ = 0;
@@ -28,6 +28,7 @@ class Narrator {
 
 // For example "8 tpu devices (TPU v5 lite)", from a `devices` event.
 std::string devices_in_words(const Json& devices);
+std::string resuming_in_words(const std::string& checkpoint);
 // From a `start` event or a plan.
 std::string packing_in_words(const Json& strategy);
 std::string layers_in_words(const Json& strategy);

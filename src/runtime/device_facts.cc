@@ -5,7 +5,7 @@
 #include "base/strings.h"
 #include "base/system.h"
 #include "kernels/peak.h"
-#include "runtime/host.h"
+#include "runtime/host_memory.h"
 #include "runtime/tpus.h"
 
 namespace octavo {
@@ -109,7 +109,7 @@ Hardware describe_hardware(const Plugin& plugin, const std::string& platform,
                     .target = {.replicas = count, .precision = type},
                     .memory = reported_memory(plugin, devices[0])};
   if (platform == "cpu") {
-    hardware.memory = host_memory() / count;
+    hardware.memory = host_memory().total / count;
     hardware.peak_flops = kernels::measure_peak_flops() * core_count() / count;
   } else if (const Tpu* tpu = tpu_of_kind(hardware.kind)) {
     hardware.memory = hardware.memory.value_or(tpu->memory);

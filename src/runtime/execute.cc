@@ -1,16 +1,36 @@
 // Running programs, and reading their results.
 #include <algorithm>
 #include <numeric>
+#include <thread>
 
+#include "base/system.h"
 #include "runtime/devices.h"
 #include "runtime/plugin.h"
 
 namespace octavo {
 namespace {
 
-// All of them, since a failure may show on one device alone.
-void await_all(const Plugin& plugin, const DeviceEvents& events) {
-  for (const auto& event : events) plugin.await(event, "run the program");
+bool has_ended(const Plugin& plugin, const std::shared_ptr<PJRT_Event>& event) {
+  Args<PJRT_Event_IsReady_Args> args;
+  args.event = event.get();
+  plugin.call(&PJRT_Api::PJRT_Event_IsReady, args, "ask after a program");
+  return args.is_ready;
+}
+
+// In the order in which they end, since one device may fail while the others wait for it in a
+// collective. Looking in turn adds at most 2% to the wait.
+void await_all(const Plugin& plugin, DeviceEvents events) {
+  for (const Stopwatch watch; !events.empty();) {
+    const auto ended = std::ranges::find_if(
+        events, [&](const auto& event) { return events.size() == 1 || has_ended(plugin, event); });
+    if (ended != events.end()) {
+      plugin.await(*ended, "run the program");
+      events.erase(ended);
+    } else {
+      std::this_thread::sleep_for(
+          std::chrono::duration<double>(std::min(watch.seconds() / 50, 0.01)));
+    }
+  }
 }
 
 // Handles with a row for each device, in the form that Execute takes.
@@ -35,10 +55,7 @@ Buffer::Replicas::~Replicas() {
 
 bool Buffer::is_ready() const {
   return !made_ || std::ranges::all_of(*made_, [&](const std::shared_ptr<PJRT_Event>& event) {
-    Args<PJRT_Event_IsReady_Args> args;
-    args.event = event.get();
-    replicas_->plugin.call(&PJRT_Api::PJRT_Event_IsReady, args, "ask after a program");
-    return args.is_ready;
+    return has_ended(replicas_->plugin, event);
   });
 }
 

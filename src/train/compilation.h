@@ -20,9 +20,11 @@ class Compilation {
     events_.emit("compiling", {{"program", name_}});
   }
 
-  // Emits `waiting` while it waits, and then `compiled`. Only once.
+  // Emits `waiting` while it waits, and then `compiled`. Only once. May throw Interrupted.
   Compiled finish() {
+    events_.begin("compiling the " + name_ + " program");
     while (!work_.wait(0.25)) {
+      events_.throw_if_stop_requested();
       events_.emit("waiting", {{"program", name_}, {"seconds", work_.seconds_since_start()}});
     }
     auto [compiled, seconds] = work_.take();

@@ -4,8 +4,9 @@
 
 namespace octavo {
 
-Engine::Engine(const CommonOptions& options, const Events& events)
-    : devices_(std::make_shared<Devices>(options.devices)), events_(events) {
+Engine::Engine(const CommonOptions& options, const Events& events) : events_(events) {
+  events_.begin("opening the devices");
+  devices_ = std::make_shared<Devices>(options.devices);
   events_.emit("devices", describe(hardware()));
 }
 
@@ -22,6 +23,7 @@ Executable Engine::finish(Compilation<Executable>& compilation) {
 Buffer Engine::upload_weight(const WeightSpec& spec, size_t index, const UsedRows& rows,
                              const WeightValues& values) const {
   const DType type = spec.shape(hardware().target.precision).type;
+  events_.beat();
   return devices_->upload(narrowed(read_weight(spec, index, rows, values), type));
 }
 

@@ -1,5 +1,6 @@
 #include "train/export.h"
 
+#include "base/folder.h"
 #include "hub/safetensors.h"
 #include "models/model.h"
 
@@ -43,29 +44,29 @@ std::string make_card(const Job& job, const Json& scores) {
 
 }  // namespace
 
-void export_model(const fs::path& folder, const Job& job, const TaskSpec& task,
-                  const WeightValues& weights, const Json& scores) {
-  const TrainedWith trained{.task = task,
+TaskSpec task_with(const Job& job, const KeptModel& model) {
+  TaskSpec task = job.task->spec();
+  task.thresholds = model.thresholds;
+  return task;
+}
+
+void export_model(const fs::path& folder, const Job& job, const KeptModel& model,
+                  const WeightValues& weights) {
+  const TrainedWith trained{.task = task_with(job, model),
                             .pooling = job.pooling,
                             .max_length = job.fitting.max_length,
                             .stride = job.fitting.stride,
                             .columns = job.train.data.columns};
-  const fs::path draft = folder.string() + ".tmp";
-  fs::remove_all(draft);
-  fs::create_directory(draft);
-
+  Json config = trained.write(job.base, job.config);
+  config["octavo"]["step"] = model.step;
   std::vector<NamedDims> tensors;
   for (const WeightSpec& spec : weight_specs(job.config)) tensors.push_back({spec.name, spec.dims});
-  try {
+  write_folder(folder, [&](const fs::path& draft) {
     write_safetensors(draft / "model.safetensors", tensors, weights);
-    write_json(draft / "config.json", trained.write(job.base, job.config));
+    write_json(draft / "config.json", config);
     save_tokenizer(job.base.tokenizer, job.base.tokenizer_files, job.fitting.max_length, draft);
-    write_file(draft / "README.md", make_card(job, scores));
-  } catch (const std::exception&) {
-    fs::remove_all(draft);
-    throw;
-  }
-  replace_folder(draft, folder);
+    write_file(draft / "README.md", make_card(job, model.scores));
+  });
 }
 
 }  // namespace octavo

@@ -2,12 +2,15 @@
 #pragma once
 
 #include "train/job.h"
+#include "train/run_state.h"
 
 namespace octavo {
 
-// Replaces `folder` in one move. `task` is the job's, with its tuned thresholds. `scores` are the
-// model's on the validation data, or null.
-void export_model(const fs::path& folder, const Job& job, const TaskSpec& task,
-                  const WeightValues& weights, const Json& scores);
+// The job's task, with a model's tuned thresholds.
+TaskSpec task_with(const Job& job, const KeptModel& model);
+
+// Replaces `folder` in one move.
+void export_model(const fs::path& folder, const Job& job, const KeptModel& model,
+                  const WeightValues& weights);
 
 }  // namespace octavo

@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <cmath>
 
+#include "base/hash.h"
 #include "base/strings.h"
+#include "models/model.h"
 #include "tasks/choose.h"
 #include "train/reading.h"
 
@@ -72,6 +74,9 @@ void check_options(const Job& job) {
     throw InputError(
         "--metrics-by has nothing to score\npass --valid, or a --test file with labels");
   }
+  if (options.keep > 1 && !job.valid) {
+    throw InputError("--keep has no scores to rank the models by\npass --valid, or leave it out");
+  }
   const std::vector<float>& weights = job.train.data.weights;
   if (!weights.empty() && std::ranges::max(weights) == 0) {
     throw InputError("every weight in {} is 0\nchoose another column with --weight",
@@ -79,10 +84,24 @@ void check_options(const Job& job) {
   }
 }
 
+// It reads the head too, so that a damaged tensor is found now.
+std::string hash_encoder(const StoredWeights& weights, const ModelConfig& config) {
+  Hash hash;
+  const std::vector<WeightSpec> specs = weight_specs(config);
+  for (size_t i = 0; i < specs.size(); ++i) {
+    weights(i, [&](const Array& piece) {
+      if (specs[i].level <= std::ssize(config.layers)) hash.add(piece.bytes());
+    });
+  }
+  return hash.hex();
+}
+
 }  // namespace
 
 Job::Job(const TrainOptions& options, const DataFiles& files, int devices, const Events& events)
     : options(options),
+      eval_every("--eval-every", options.eval_every),
+      save_every("--save-every", options.save_every),
       base(options.model, options.normalize_tweets, events),
       fitting(choose_fitting(base, files.train.form(), options.max_length, options.stride)),
       batch_size(global_batch_size(options, devices)),
@@ -117,8 +136,10 @@ void Job::set_task(const TaskSpec& spec) {
 }
 
 void Job::load_weights(const Events& events) {
+  if (initial) return;
   const TrainedWith earlier = TrainedWith::read(base);
   StoredWeights stored(base.files.weights(), config);
+  events.begin("loading the model's weights");
   const bool is_same_head = earlier.task && earlier.pooling == pooling && stored.has_head();
   const auto kept =
       is_same_head ? continue_head(task->spec(), earlier, !options.positive_label.empty(), events)
@@ -126,7 +147,7 @@ void Job::load_weights(const Events& events) {
   if (kept) set_task(*kept);
   const TaskSpec& spec = task->spec();
   const std::vector<std::string> fresh = stored.renew_head(kept.has_value(), options.seed);
-  stored.check();
+  encoder_hash = hash_encoder(stored, config);
   initial = stored;
   events.emit("model", {{"name", options.model},
                         {"family", config.family->model_type},
@@ -167,10 +188,14 @@ Json Job::settings() const {
           {"max_grad_norm", options.max_grad_norm},
           {"label_smoothing", options.label_smoothing},
           {"seed", options.seed},
-          {"best_by", best_by}};
+          {"eval_every", valid ? Json(eval_every.text()) : Json()},
+          {"best_by", best_by},
+          {"keep", options.keep},
+          {"patience", or_null(options.patience)}};
 }
 
 int64_t global_batch_size(const TrainOptions& options, int devices) {
+  if (options.stored_batch_size) return *options.stored_batch_size;
   return options.per_device_batch_size ? *options.per_device_batch_size * devices
                                        : options.batch_size;
 }

@@ -5,6 +5,7 @@
 #include "models/stored_weights.h"
 #include "tasks/task.h"
 #include "train/data_files.h"
+#include "train/interval.h"
 #include "train/schedule.h"
 #include "train/trained_with.h"
 
@@ -15,7 +16,7 @@ struct Job {
   Job(const TrainOptions& options, const DataFiles& files, int devices, const Events& events);
 
   // Fetches and checks the weights, and emits `model`. A head that is kept may reorder the labels,
-  // which changes the targets but no program.
+  // which changes the targets but no program. A second call does nothing.
   void load_weights(const Events& events);
 
   StepOrder order() const { return {train.data.tokens.lengths(), batch_size, options.seed}; }
@@ -24,6 +25,7 @@ struct Job {
   Json settings() const;
 
   TrainOptions options;
+  Interval eval_every, save_every;
   Pretrained base;
   Fitting fitting;
   int64_t batch_size;
@@ -34,7 +36,9 @@ struct Job {
   Pooling pooling = Pooling::kFirst;
   ModelConfig config;  // The base's, with this run's head and dropout.
   Schedule schedule;
-  WeightValues initial;  // From load_weights on.
+  // From load_weights on.
+  WeightValues initial;
+  std::string encoder_hash;  // Of its values, whatever files they came from.
 
  private:
   void set_task(const TaskSpec& spec);

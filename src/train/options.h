@@ -17,6 +17,7 @@ struct CommonOptions {
   std::optional<int64_t> micro_batch_tokens;
   std::string layers = "auto";
   DeviceOptions devices;
+  std::optional<double> step_timeout;  // In seconds, as all times are.
 };
 
 struct TrainOptions : CommonOptions {
@@ -31,6 +32,7 @@ struct TrainOptions : CommonOptions {
 
   int64_t batch_size = 32;
   std::optional<int64_t> per_device_batch_size;
+  std::optional<int64_t> stored_batch_size;  // What that came to when a resumed run began.
   std::optional<double> epochs;
   std::optional<int64_t> max_steps;
   std::optional<double> learning_rate;
@@ -43,9 +45,13 @@ struct TrainOptions : CommonOptions {
   uint64_t seed = 42;
   std::string recompute = "auto";
 
-  fs::path out;
-  std::string best_by;
+  fs::path out, resume_from;
   bool overwrite = false;
+  std::string eval_every = "epoch", save_every = "10m";  // As Interval reads them.
+  std::string best_by;
+  int64_t keep = 1;
+  std::optional<int64_t> patience;
+  std::optional<double> time_limit;
 };
 
 struct PlanOptions : TrainOptions {

@@ -32,18 +32,24 @@ void Predictor::collect(const Layout& layout, const Buffer& output, Matrix<float
   }
 }
 
+void Predictor::wait_for_program() {
+  if (compilation_ && !program_) program_ = compilation_->finish();
+}
+
 Matrix<float> Predictor::operator()(const Buffers& weights) {
   const int64_t count = tokens_.size();
   const bool pools = config_.head.pooling != Pooling::kNone;
   Matrix<float> logits(pools ? count : std::ssize(tokens_.all_ids()), config_.head.outputs);
   if (count == 0) return logits;
-  if (!program_) program_ = compilation_->finish();
+  wait_for_program();
+  engine_.events().begin("evaluating", Wait::kDevices);
   const PackShape& shape = compilation_->shape();
 
   std::vector<int32_t> examples(count);
   std::iota(examples.begin(), examples.end(), 0);
   std::deque<std::pair<Layout, Buffer>> running;
   for (int64_t started = 0, done = 0; done < count;) {
+    engine_.events().throw_if_stop_requested();
     // The next micro-batch is packed while the last one runs.
     while (started < count && running.size() < 2) {
       const Layout layout = lay_out_in_order(tokens_.lengths(), started, shape);
@@ -56,6 +62,7 @@ Matrix<float> Predictor::operator()(const Buffers& weights) {
     running.pop_front();
     engine_.events().emit("predicting", {{"done", done}, {"total", count}});
   }
+  engine_.events().begin("scoring and writing the predictions");
   return logits;
 }
 

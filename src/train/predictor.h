@@ -19,9 +19,13 @@ class Predictor {
   // The word table that the weights must have: the rows that this data uses.
   const UsedRows& rows() const { return rows_; }
 
-  // The logits of each example, or of each token if the head does not pool. Emits `predicting`.
+  void wait_for_program();
+
+  // The logits of each example, or of each token if the head does not pool. Emits `predicting`, and
+  // may throw Interrupted.
   Matrix<float> operator()(const Buffers& weights);
   Matrix<float> operator()(const WeightValues& weights) {
+    engine_.events().begin("loading the model's weights");
     return (*this)(engine_.upload_weights(config_, rows_, weights));
   }
 

@@ -13,6 +13,7 @@ Fitting choose_fitting(const Pretrained& model, Form form, std::optional<int64_t
 
 Dataset read_and_announce(const DataFile& file, const Pretrained& model, const Fitting& fitting,
                           const Events& events) {
+  events.begin("reading " + file.path().string());
   Dataset data = file.read(model.tokenizer, fitting);
   const ColumnNames& columns = data.columns;
   events.emit(

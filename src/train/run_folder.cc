@@ -1,8 +1,12 @@
 #include "train/run_folder.h"
 
 #include <fcntl.h>
+#include <unistd.h>
 
 #include <algorithm>
+#include <cstring>
+
+#include "base/folder.h"
 
 namespace octavo {
 namespace {
@@ -10,14 +14,22 @@ namespace {
 constexpr const char* kMarker = "run.json";
 constexpr const char* kFormat = "octavo-run";
 constexpr int kVersion = 1;
-constexpr const char* kOutputs[] = {
-    "model",        "model.tmp",   "predictions/valid.csv", "predictions/test.csv",
-    "events.jsonl", "summary.json"};
+// In the order in which they are removed, so that no kill leaves a claim to what has gone.
+constexpr const char* kOutputs[] = {"summary.json", "checkpoints",           "model",
+                                    "best",         "predictions/valid.csv", "predictions/test.csv",
+                                    "events.jsonl"};
 
-bool is_run(const fs::path& folder) {
-  if (!fs::is_regular_file(folder / kMarker)) return false;
-  const Json marker = Json::parse(MappedFile(folder / kMarker).bytes(), nullptr, false);
-  return member<Json>(marker, "format") == Json(kFormat);
+// As AtomicFile and write_folder name what they are writing.
+bool is_draft_of(const fs::path& path, const fs::path& target) {
+  return path.extension() == ".tmp" && path.string().starts_with(target.string() + ".");
+}
+
+// A kill may have left a draft of the first file.
+bool is_unused(const fs::path& folder) {
+  return !fs::exists(folder) ||
+         (fs::is_directory(folder) && std::ranges::all_of(entries_of(folder), [&](const auto& at) {
+            return is_draft_of(at, folder / kMarker);
+          }));
 }
 
 bool is_within(const fs::path& path, const fs::path& folder) {
@@ -27,67 +39,120 @@ bool is_within(const fs::path& path, const fs::path& folder) {
   return std::mismatch(outer.begin(), outer.end(), inner.begin(), inner.end()).first == outer.end();
 }
 
-const fs::path& created(const fs::path& folder) {
-  std::error_code error;
-  fs::create_directories(folder, error);
-  if (error) {
-    throw InputError("cannot create {}: {}\nchoose another --out", folder.string(),
-                     error.message());
+}  // namespace
+
+Json read_record(const fs::path& folder) {
+  const auto is_record = [](const Json& json) {
+    return member<Json>(json, "format") == Json(kFormat);
+  };
+  Json record = read_json_or_null(folder / kMarker);
+  if (!is_record(record)) record = Checkpoints(folder).record();
+  if (!is_record(record)) return nullptr;
+  if (record.value("version", Json()) > kVersion) {
+    throw InputError("{} was written by a newer Octavo\ninstall that release", folder.string());
   }
-  return folder;
+  return record;
 }
 
-void take_lock(File& folder) {
-  if (folder.try_lock()) return;
-  throw InputError("another run is using {}\nwait for it, or choose another --out",
-                   folder.path().string());
+Json make_record(const Json& members) {
+  Json record = {{"format", kFormat}, {"version", kVersion}};
+  record.update(members);
+  return record;
 }
 
-void check_contents(const TrainOptions& options) {
-  const fs::path& out = options.out;
-  if (!fs::exists(out) || (fs::is_directory(out) && fs::is_empty(out))) return;
-  if (!is_run(out)) {
+void lock_run(File& folder, bool is_reader) {
+  if (folder.try_lock(is_reader)) return;
+  throw InputError("another run is using {}\nwait for it{}", folder.path().string(),
+                   is_reader ? " to stop" : ", or choose another --out");
+}
+
+RunFolder::RunFolder(const TrainOptions& options)
+    : path_(options.out), overwrites_(options.overwrite) {
+  if (fs::is_directory(path_)) lock_run(lock_.emplace(path_, O_RDONLY), /*is_reader=*/false);
+  if (is_unused(path_)) return;
+  if (read_record(path_).is_null()) {
     throw InputError(
         "{} holds something that is not an Octavo run\ngive --out a new or empty folder",
-        out.string());
+        path_.string());
   }
   for (const fs::path& input :
-       {fs::path(options.model), options.train, options.valid, options.test}) {
+       {fs::path(options.model), options.train, options.valid, options.test, options.resume_from}) {
     if (std::ranges::any_of(kOutputs,
-                            [&](const char* name) { return is_within(input, out / name); })) {
+                            [&](const char* name) { return is_within(input, path_ / name); })) {
       throw InputError("the run reads {}, which it would overwrite\nchoose another --out",
                        input.string());
     }
   }
-  // A run that failed before it had a model has nothing to lose.
-  if (fs::exists(out / "model") && !options.overwrite) {
-    throw InputError(
-        "{} already holds a trained model\nchoose another --out, or pass --overwrite to replace it",
-        out.string());
+}
+
+int64_t RunFolder::bytes() const {
+  int64_t total = 0;
+  for (const char* name : kOutputs) total += bytes_under(path_ / name);
+  return total;
+}
+
+void RunFolder::require_writable() const {
+  const fs::path nearest = nearest_existing(path_);
+  if (::access(nearest.c_str(), W_OK) == 0) return;
+  const std::string reason = std::strerror(errno);
+  throw InputError("cannot write in {}: {}\nchoose another --out{}", nearest.string(), reason,
+                   Checkpoints(path_).empty()
+                       ? ""
+                       : ", and continue this run there with --resume-from " + path_.string());
+}
+
+void RunFolder::create() {
+  std::error_code error;
+  fs::create_directories(path_, error);
+  if (error) {
+    throw InputError("cannot create {}: {}\nchoose another --out", path_.string(), error.message());
+  }
+  lock_run(lock_.emplace(path_, O_RDONLY), /*is_reader=*/false);
+  if (!is_unused(path_)) {
+    throw InputError("another run has started in {}\nchoose another --out", path_.string());
   }
 }
 
-}  // namespace
-
-void RunFolder::check(const TrainOptions& options) {
-  check_contents(options);
-  if (!fs::is_directory(options.out)) return;
-  File folder(options.out, O_RDONLY);
-  take_lock(folder);
+void RunFolder::remove_drafts() const {
+  const auto remove_drafts_of = [](const fs::path& target) {
+    for (const fs::path& entry : entries_of(target.parent_path())) {
+      if (is_draft_of(entry, target)) fs::remove_all(entry);
+    }
+  };
+  remove_drafts_of(path_ / kMarker);
+  for (const char* name : kOutputs) remove_drafts_of(path_ / name);
+  for (const char* folder : {"checkpoints", "checkpoints/models", "best"}) {
+    for (const fs::path& entry : entries_of(path_ / folder)) {
+      if (entry.extension() == ".tmp") fs::remove_all(entry);
+    }
+  }
 }
 
-RunFolder::RunFolder(const TrainOptions& options, const Json& settings, const Json& strategy)
-    : path_(options.out), lock_(created(path_), O_RDONLY) {
-  take_lock(lock_);
-  check_contents(options);  // Again, now that no other run can change it.
-  write_json(
-      path_ / kMarker,
-      {{"format", kFormat}, {"version", kVersion}, {"settings", settings}, {"strategy", strategy}});
-  for (const char* name : kOutputs) fs::remove_all(path_ / name);
-}
+void RunFolder::open(const Json& record, const fs::path& origin, const Checkpoint* from) {
+  if (!lock_) create();
+  remove_drafts();
+  const bool copies = !origin.empty() && origin != path_;
+  if (overwrites_ || copies) {
+    for (const char* name : kOutputs) remove_whole(path_ / name);
+  }
+  fs::remove(summary());
+  if (from == nullptr) {
+    fs::remove(events());
+  } else {
+    Checkpoints(path_).remove_after(from->state.step);  // Those are damaged.
+  }
+  write_json(path_ / kMarker, record);
+  if (!copies) return;
 
-fs::path RunFolder::predictions(std::string_view split) const {
-  return created(path_ / "predictions") / fmt::format("{}.csv", split);
+  // The checkpoint goes last. Until it is here, the same command copies again.
+  for (const char* name : {"model", "best", "predictions/valid.csv", "predictions/test.csv",
+                           "events.jsonl", "checkpoints/models"}) {
+    if (fs::exists(origin / name)) copy_whole(origin / name, path_ / name);
+  }
+  remove_drafts();
+  if (from != nullptr) {
+    copy_whole(from->folder, Checkpoints(path_).folder() / from->folder.filename());
+  }
 }
 
 }  // namespace octavo

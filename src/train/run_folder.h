@@ -1,28 +1,43 @@
 // The folder into which a run writes. It is known by its run.json; any other is left alone.
 #pragma once
 
-#include "base/json.h"
+#include "train/checkpoint.h"
 #include "train/options.h"
 
 namespace octavo {
 
+// A run's run.json, or its copy in a checkpoint if that is damaged. Null if the folder is no run.
+Json read_record(const fs::path& folder);
+// Of a run that is about to start.
+Json make_record(const Json& members);
+
+// Takes the lock on a run's folder. Readers share it.
+void lock_run(File& folder, bool is_reader);
+
 class RunFolder {
  public:
-  // Throws unless the run may use options.out. Writes nothing.
-  static void check(const TrainOptions& options);
+  // Throws unless the run may use options.out, and locks it if it exists. Writes nothing.
+  explicit RunFolder(const TrainOptions& options);
 
-  // Creates and locks the folder, and removes what an earlier run wrote there.
-  RunFolder(const TrainOptions& options, const Json& settings, const Json& strategy);
-
-  fs::path model() const { return path_ / "model"; }
+  const fs::path& path() const { return path_; }
   fs::path events() const { return path_ / "events.jsonl"; }
   fs::path summary() const { return path_ / "summary.json"; }
-  // Creates the folder for it.
-  fs::path predictions(std::string_view split) const;
+  // What an earlier run has written here.
+  int64_t bytes() const;
+
+  void require_writable() const;
+
+  // Creates the folder, and makes it that of a run at the checkpoint `from`, or else at its start.
+  // If `origin` is another folder, the run there is copied.
+  void open(const Json& record, const fs::path& origin, const Checkpoint* from);
 
  private:
+  void create();
+  void remove_drafts() const;
+
   fs::path path_;
-  File lock_;
+  bool overwrites_;
+  std::optional<File> lock_;
 };
 
 }  // namespace octavo

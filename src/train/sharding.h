@@ -28,6 +28,7 @@ class Sharding {
   Sharding(std::vector<WeightSpec> trained, const std::vector<WeightRule>& rules,
            const Target& target);
 
+  const std::vector<WeightSpec>& specs() const { return specs_; }
   const std::vector<Block>& blocks() const { return blocks_; }
   bool has_copies() const { return target_.replicas > 1 || target_.precision != DType::kF32; }
 

@@ -15,8 +15,7 @@ struct CompiledStep {
   bool fits = false;
 };
 
-// `Site` has the members start(program), finish(compilation), hardware() and events(), as Engine
-// does.
+// `Site` has the members start(program), finish(compilation) and events(), as Engine does.
 template <class Site>
 class StepCompilation {
  public:
@@ -53,7 +52,7 @@ class StepCompilation {
       return {};
     }
     step.bytes = strategy_.device_bytes(uses);
-    step.fits = site_.hardware().holds(*step.bytes);
+    step.fits = strategy_.hardware().holds(*step.bytes);
     return step;
   }
 

@@ -27,9 +27,9 @@ std::vector<WeightRule> make_rules(const ModelConfig& config, const TrainOptions
 }
 
 double run_flops(const Job& job, const ModelConfig& config) {
-  const TokenStore& tokens = job.train.data.tokens;
   double epoch = 0;
-  for (const int32_t length : tokens.lengths()) epoch += training_flops(config, length);
+  for (const int32_t length : job.train.data.tokens.lengths())
+    epoch += training_flops(config, length);
   return epoch * static_cast<double>(job.schedule.steps) /
          static_cast<double>(job.order().steps_per_epoch());
 }
@@ -58,8 +58,7 @@ bool prefers_loop(const CommonOptions& options, const Hardware& hardware, const 
 
 Prediction one_pass(ModelConfig config, const TokenStore& tokens, const CommonOptions& options,
                     const Hardware& hardware) {
-  double flops = 0;
-  for (const int32_t length : tokens.lengths()) flops += forward_flops(config, length);
+  const double flops = forward_flops(config, tokens.lengths());
   config.form = {.is_loop = prefers_loop(options, hardware, config, flops)};
   return {config, inference_limits(options, hardware)};
 }
@@ -90,7 +89,6 @@ int64_t Strategy::state_bytes() const {
   return bytes_of(concat({step.state_shapes(), step.frozen_shapes()}));
 }
 
-// The state, the weights that the model reads, and their gradients.
 int64_t Strategy::resident_bytes() const {
   const Programs step = programs();
   return bytes_of(
@@ -137,6 +135,12 @@ int64_t Strategy::device_bytes(const std::vector<MemoryUse>& uses) const {
   const int64_t state = bytes_of(step.state_shapes());
   return std::max(uses.at(0).total() + (step.sharding().has_copies() ? state : state / 3 * 2),
                   uses.at(1).total() + bytes_of(step.frozen_shapes()));
+}
+
+void Strategy::limit_memory(int64_t bytes) {
+  const int64_t before = likely_tokens();
+  hardware_.memory = std::min(bytes, hardware_.memory.value_or(bytes));
+  if (likely_tokens() != before) pack(likely_tokens());
 }
 
 bool Strategy::shrink(std::optional<int64_t> bytes, const Events& events) {

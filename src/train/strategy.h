@@ -26,6 +26,7 @@ class Strategy {
   // A first guess, which only the compiler can confirm. `job` must outlive this object.
   Strategy(const Job& job, Hardware hardware);
 
+  const Hardware& hardware() const { return hardware_; }
   const UsedRows& rows() const { return rows_; }
   const Objective& objective() const { return objective_; }
   const PackPlan& packing() const { return packing_; }
@@ -42,7 +43,11 @@ class Strategy {
   int64_t device_bytes(const std::vector<MemoryUse>& uses) const;
   // The weights and the moments alone, which no smaller step can lessen.
   int64_t state_bytes() const;
+  // Those, the weights that the model reads, and their gradients.
+  int64_t resident_bytes() const;
 
+  // Plans again, for devices that have only so much.
+  void limit_memory(int64_t bytes);
   // Moves to a step that takes less memory than this one, which needs `bytes` if the compiler has
   // said. Emits a note, or returns false if there is no such step.
   bool shrink(std::optional<int64_t> bytes, const Events& events);
@@ -54,7 +59,6 @@ class Strategy {
 
  private:
   void pack(int64_t micro_batch_tokens);
-  int64_t resident_bytes() const;
   int64_t likely_tokens() const;
 
   const Job& job_;

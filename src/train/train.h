@@ -1,4 +1,4 @@
-// Fine-tuning, from options to a run's folder.
+// `octavo train`, as a function.
 #pragma once
 
 #include "base/events.h"
@@ -6,7 +6,20 @@
 
 namespace octavo {
 
-// Returns what it wrote to summary.json. Every input is checked before the folder is touched.
+// The run has stopped early, at its time limit or on request, and can be resumed. As an exception,
+// it does not wait for a compile that is still running.
+class Stopped : public Error {
+ public:
+  explicit Stopped(const Json& summary)
+      : Error("the run stopped early"), summary_(std::make_shared<Json>(summary)) {}
+
+  const Json& summary() const { return *summary_; }
+
+ private:
+  std::shared_ptr<const Json> summary_;
+};
+
+// Starts or resumes the run in options.out, and returns its summary once it is done.
 Json train(const TrainOptions& options, const Events& events);
 
 }  // namespace octavo

@@ -7,50 +7,78 @@
 
 namespace octavo {
 
-Trainer::Trainer(Engine& engine, Job& job)
+namespace {
+
+// A checkpoint names each tensor by its list and its weight.
+constexpr std::pair<std::string_view, Buffers State<Buffer>::*> kParts[] = {
+    {"weights", &State<Buffer>::weights},
+    {"means", &State<Buffer>::means},
+    {"squares", &State<Buffer>::squares}};
+
+std::string tensor_name(std::string_view part, const WeightSpec& spec) {
+  return fmt::format("{}/{}", part, spec.name);
+}
+
+}  // namespace
+
+Trainer::Trainer(Engine& engine, Job& job, Strategy strategy, const Checkpoint* from)
     : engine_(engine),
       job_(job),
       specs_(weight_specs(job.config)),
-      strategy_(job, engine.hardware()),
+      strategy_(std::move(strategy)),
       sharding_(strategy_.programs().sharding()),
       feed_(job, strategy_) {
-  if (!engine.hardware().holds(strategy_.state_bytes())) {
+  if (!strategy_.hardware().holds(strategy_.state_bytes())) {
     throw InputError("{}", strategy_.shortage(std::nullopt));
   }
   StepCompilation compilation(engine, strategy_);
   job.load_weights(engine.events());
-  upload_state();
+  upload_state(from);
   CompiledStep<Executable> step = compilation.finish();
   if (!step.fits) throw InputError("{}", strategy_.shortage(step.bytes));
   programs_ = std::move(step.programs);
   device_bytes_ = *step.bytes;
-  if (strategy_.accumulates()) upload_sums();
+  if (strategy_.accumulates()) upload_sums(from);
+  if (from != nullptr) {
+    steps_ = from->state.step;
+    decay_ = from->state.unused_rows_scale;
+  }
 }
 
-void Trainer::upload_state() {
+Trainer::Source Trainer::source(const Checkpoint* from, std::string_view part) const {
+  return [this, from, part](size_t i) {
+    engine_.events().beat();
+    const WeightSpec& spec = sharding_.specs()[i];
+    const Shape shape = spec.shape(DType::kF32);
+    if (from != nullptr) return joined(shape, {{from->tensors.read(tensor_name(part, spec))}});
+    if (part != "weights") return Array::zeros(shape);
+    return read_weight(spec, frozen_.size() + i, strategy_.rows(), job_.initial);
+  };
+}
+
+void Trainer::upload_state(const Checkpoint* from) {
+  engine_.events().begin("putting the weights on the devices", Wait::kDevices);
   const Devices& devices = engine_.devices();
-  const size_t frozen = specs_.size() - strategy_.objective().rules.size();
-  for (size_t i = 0; i < frozen; ++i) {
+  for (size_t i = 0; i < specs_.size() - sharding_.specs().size(); ++i) {
     frozen_.push_back(engine_.upload_weight(specs_[i], i, strategy_.rows(), job_.initial));
   }
-  const auto read = [&](size_t i) {
-    return read_weight(specs_[frozen + i], frozen + i, strategy_.rows(), job_.initial);
-  };
-  for (const Block& block : sharding_.blocks()) {
-    state_.weights.push_back(devices.upload(sharding_.share_out(block, read)));
-    const Array zeros = Array::zeros(block.share);
-    state_.means.push_back(devices.upload(zeros));
-    state_.squares.push_back(devices.upload(zeros));
+  for (const auto& [part, list] : kParts) {
+    for (const Block& block : sharding_.blocks()) {
+      (state_.*list).push_back(devices.upload(sharding_.share_out(block, source(from, part))));
+    }
   }
   state_.bad_step = devices.upload(Array::scalar<int32_t>(0));
 }
 
-void Trainer::upload_sums() {
+void Trainer::upload_sums(const Checkpoint* from) {
+  engine_.events().begin("putting the weights on the devices", Wait::kDevices);
+  const Devices& devices = engine_.devices();
   for (const Shape& shape : strategy_.programs().sum_shapes()) {
-    sums_.push_back(engine_.devices().upload(Array::zeros(shape)));
+    sums_.push_back(devices.upload(Array::zeros(shape)));
   }
-  for (size_t i = frozen_.size(); sharding_.has_copies() && i < specs_.size(); ++i) {
-    copies_.push_back(engine_.upload_weight(specs_[i], i, strategy_.rows(), job_.initial));
+  const Source weight = source(from, "weights");
+  for (const Shape& shape : strategy_.programs().copy_shapes()) {
+    copies_.push_back(devices.upload(narrowed(weight(copies_.size()), shape.type)));
   }
 }
 
@@ -91,8 +119,31 @@ Step Trainer::step() {
 }
 
 std::function<Array(size_t)> Trainer::downloader(const Buffers& blocks) const {
-  return sharding_.collector(
-      [&blocks](size_t block, int device) { return blocks[block].download(device); });
+  return sharding_.collector([this, &blocks](size_t block, int device) {
+    Array share = blocks[block].download(device);
+    if (!all_finite(share.values<float>())) report_divergence(job_, "a weight", steps_);
+    engine_.events().beat();
+    return share;
+  });
+}
+
+TensorStream Trainer::snapshot() const {
+  TensorStream stream;
+  std::vector<std::function<Array()>> readers;
+  for (const auto& [part, list] : kParts) {
+    const auto download = std::make_shared<Source>(downloader(state_.*list));
+    for (const Block& block : sharding_.blocks()) {
+      for (const size_t i : block.weights) {
+        const WeightSpec& spec = sharding_.specs()[i];
+        Dims dims = spec.dims;
+        if (spec.is_word_table()) dims[0] = strategy_.rows().used();  // Without the spare rows.
+        stream.list.push_back({tensor_name(part, spec), dims});
+        readers.emplace_back([=] { return (*download)(i).part(0, dims); });
+      }
+    }
+  }
+  stream.produce = [readers](size_t index, const PieceWriter& write) { write(readers[index]()); };
+  return stream;
 }
 
 WeightValues Trainer::weights() const {
@@ -114,6 +165,14 @@ Buffers Trainer::weights_for(const UsedRows& rows) const {
     weights[i] = engine_.upload_weight(specs_[i], i, rows, current);
   }
   return weights;
+}
+
+void report_divergence(const Job& job, std::string_view what, int64_t step,
+                       const std::string& where) {
+  throw Error(
+      "{} is not finite at step {}, so training has diverged\n{}"
+      "pass a --learning-rate below {}, or a longer --warmup, with --overwrite or another --out",
+      what, step, where.empty() ? "" : where + "\n", job.schedule.peak);
 }
 
 }  // namespace octavo

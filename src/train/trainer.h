@@ -1,6 +1,7 @@
 // The model on the devices, and the step that trains it.
 #pragma once
 
+#include "train/checkpoint.h"
 #include "train/engine.h"
 #include "train/feed.h"
 
@@ -14,20 +15,26 @@ struct Step : PackedStep {
 
 class Trainer {
  public:
-  // Compiles the step, and meanwhile loads the job's weights and puts them on the devices. `engine`
-  // and `job` must outlive this object.
-  Trainer(Engine& engine, Job& job);
+  // Compiles the step, and meanwhile puts the job's weights on the devices, or those of the
+  // checkpoint `from`. `engine` and `job` must outlive this object.
+  Trainer(Engine& engine, Job& job, Strategy strategy, const Checkpoint* from = nullptr);
 
   const Strategy& strategy() const { return strategy_; }
   int64_t device_bytes() const { return device_bytes_; }
 
+  int64_t steps_started() const { return steps_; }
   // Starts the next step, and returns without waiting for it.
   Step step();
 
   // Its lists are of blocks.
   const State<Buffer>& state() const { return state_; }
-  // Reads one of those lists weight by weight, counting from the first that is trained.
+  // Reads one of those lists weight by weight, counting from the first that is trained. A value
+  // that is not finite is an error.
   std::function<Array(size_t)> downloader(const Buffers& blocks) const;
+
+  // For a checkpoint. The host holds one block at a time.
+  TensorStream snapshot() const;
+  double unused_rows_scale() const { return decay_; }
 
   // The current weights, with the word table whole. They last until the next step.
   WeightValues weights() const;
@@ -37,8 +44,12 @@ class Trainer {
   Buffers weights_for(const UsedRows& rows) const;
 
  private:
-  void upload_state();
-  void upload_sums();
+  using Source = std::function<Array(size_t trained)>;
+
+  // Reads the list `part` of the state as it starts.
+  Source source(const Checkpoint* from, std::string_view part) const;
+  void upload_state(const Checkpoint* from);
+  void upload_sums(const Checkpoint* from);
   Buffers readable_weights() const;
 
   Engine& engine_;
@@ -56,7 +67,11 @@ class Trainer {
 
   Stopwatch since_launch_;
   int64_t steps_ = 0;
-  double decay_ = 1;  // What weight decay alone has made of a 1 in the word table.
+  double decay_ = 1;  // As RunState::unused_rows_scale.
 };
+
+// Throws the error of a run whose `what` is not finite, with `where` as a further line if any.
+[[noreturn]] void report_divergence(const Job& job, std::string_view what, int64_t step,
+                                    const std::string& where = "");
 
 }  // namespace octavo

@@ -53,7 +53,7 @@ void probe(TrainOptions options) {
   const Events events;
   Engine engine(options, events);
   Job job(options, DataFiles(options), engine.devices().count(), events);
-  Trainer trainer(engine, job);
+  Trainer trainer(engine, job, Strategy(job, engine.hardware()));
   write_logits(job, engine);
   Json batches = Json::array({trainer.step().examples});
   write_gradients(job, trainer);

@@ -1,4 +1,5 @@
 // What the devices say that they are.
+#include <csignal>
 #include <span>
 #include <string_view>
 
@@ -27,12 +28,20 @@ PJRT_Error* create_client(PJRT_Client_Create_Args* args) {
   if (!setting("FAKE_TPU_BROKEN").empty()) {
     return error({PJRT_Error_Code_UNKNOWN, "Initialization failed: the device does not answer"});
   }
+  for (const int signal : {SIGABRT, SIGSEGV, SIGTERM}) {  // As libtpu does.
+    static_cast<void>(std::signal(signal, [](int) { std::_Exit(99); }));
+  }
   PJRT_NamedValue count = named("cpu_device_count", PJRT_NamedValue_kInt64);
   count.int64_value = std::stoi(setting("FAKE_TPU_DEVICES", "8"));
   auto create = sized<PJRT_Client_Create_Args>({.create_options = &count, .num_options = 1});
   PJRT_Error* result = cpu().PJRT_Client_Create(&create);
   args->client = create.client;
   return result;
+}
+
+PJRT_Error* destroy_client(PJRT_Client_Destroy_Args* args) {
+  hang_if_stuck_in("close");
+  return cpu().PJRT_Client_Destroy(args);
 }
 
 PJRT_Error* platform_name(PJRT_Client_PlatformName_Args* args) {
@@ -78,6 +87,7 @@ PJRT_Error* memory_stats(PJRT_Device_MemoryStats_Args* args) {
 
 void replace_client(PJRT_Api& api) {
   api.PJRT_Client_Create = create_client;
+  api.PJRT_Client_Destroy = destroy_client;
   api.PJRT_Client_PlatformName = platform_name;
   api.PJRT_DeviceDescription_Id = device_id;
   api.PJRT_DeviceDescription_Kind = device_kind;

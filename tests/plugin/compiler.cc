@@ -74,6 +74,7 @@ Failure does_not_fit(int64_t needed) {
 }
 
 PJRT_Error* compile(PJRT_Client_Compile_Args* args) {
+  hang_if_stuck_in("compile");
   const std::string_view given(args->compile_options, args->compile_options_size);
   const std::string options = options_for_cpu(std::string(given));
   PJRT_Client_Compile_Args on_cpu = sized(*args);

@@ -56,7 +56,15 @@ PJRT_Error* error_code(PJRT_Error_GetCode_Args* args) {
 PJRT_Error* await_event(PJRT_Event_Await_Args* args) {
   if (PJRT_Error* real = cpu().PJRT_Event_Await(args)) return real;
   const Failure* failure = failures().find(args->event);
+  if (failure != nullptr && failure->never_arrives) hang();
   return failure != nullptr ? error(*failure) : nullptr;
+}
+
+PJRT_Error* is_event_ready(PJRT_Event_IsReady_Args* args) {
+  if (PJRT_Error* real = cpu().PJRT_Event_IsReady(args)) return real;
+  const Failure* failure = failures().find(args->event);
+  if (failure != nullptr && failure->never_arrives) args->is_ready = false;
+  return nullptr;
 }
 
 PJRT_Error* event_error(PJRT_Event_Error_Args* args) {
@@ -89,6 +97,7 @@ void replace_errors(PJRT_Api& api) {
   api.PJRT_Error_Message = error_message;
   api.PJRT_Error_GetCode = error_code;
   api.PJRT_Event_Await = await_event;
+  api.PJRT_Event_IsReady = is_event_ready;
   api.PJRT_Event_Error = event_error;
   api.PJRT_Event_Destroy = destroy_event;
   api.PJRT_Event_OnReady = nullptr;  // The CPU plugin's would miss a doomed event's failure.

@@ -1,10 +1,12 @@
 // Running programs, whose devices come in the reverse of the replicas' order, and reading results.
 #include <algorithm>
 #include <condition_variable>
+#include <csignal>
 #include <cstring>
 #include <mutex>
 #include <set>
 #include <span>
+#include <thread>
 #include <vector>
 
 #include "fake.h"
@@ -72,9 +74,17 @@ bool are_arguments_in_place(const PJRT_LoadedExecutable_Execute_Args& args) {
   return true;
 }
 
-Failure late_failure() {
-  if (setting("FAKE_TPU_FAIL_WITH") != "oom") return {PJRT_Error_Code_INTERNAL, "Core halted"};
-  return {PJRT_Error_Code_RESOURCE_EXHAUSTED, "Error allocating device buffer"};
+void break_down(std::span<PJRT_Event*> events) {
+  const std::string how = setting("FAKE_TPU_FAIL_WITH");
+  if (how == "abort") std::abort();
+  if (how == "segfault") static_cast<void>(std::raise(SIGSEGV));
+  if (how == "exit") std::exit(0);
+  if (how == "lone") {
+    for (PJRT_Event* event : events) doom(event, {.never_arrives = true});
+  }
+  doom(events[events.size() / 2],
+       how == "oom" ? Failure{PJRT_Error_Code_RESOURCE_EXHAUSTED, "Error allocating device buffer"}
+                    : Failure{PJRT_Error_Code_INTERNAL, "Core halted", how == "hang"});
 }
 
 PJRT_Error* execute(PJRT_LoadedExecutable_Execute_Args* args) {
@@ -88,6 +98,8 @@ PJRT_Error* execute(PJRT_LoadedExecutable_Execute_Args* args) {
   on_cpu.argument_lists = inputs.data();
   on_cpu.output_lists = outputs.data();
 
+  std::this_thread::sleep_for(
+      std::chrono::duration<double>(std::stod(setting("FAKE_TPU_SECONDS", "0"))));
   static int64_t started = 0;
   turns().wait_and_start(devices);
   const int64_t number = ++started;
@@ -102,12 +114,13 @@ PJRT_Error* execute(PJRT_LoadedExecutable_Execute_Args* args) {
     cpu().PJRT_Event_OnReady(&watch);
   }
   const int64_t first_to_fail = std::stoll(setting("FAKE_TPU_FAIL_AT", "0"));
-  if (first_to_fail > 0 && number >= first_to_fail) doom(events[devices / 2], late_failure());
+  if (first_to_fail > 0 && number >= first_to_fail) break_down(events);
   return nullptr;
 }
 
 // Without a layout, the bytes come with the last axis first.
 PJRT_Error* download(PJRT_Buffer_ToHostBuffer_Args* args) {
+  if (args->dst_size > 1000) hang_if_stuck_in("download");
   if (PJRT_Error* failed = cpu().PJRT_Buffer_ToHostBuffer(args)) return failed;
   if (args->host_layout != nullptr || args->dst == nullptr || args->dst_size == 0) return nullptr;
   auto copied = sized<PJRT_Event_Await_Args>({.event = args->event});

@@ -4,14 +4,18 @@
 //   FAKE_TPU_DEVICES=N       has 1 to 8 devices, and 8 otherwise
 //   FAKE_TPU_MEMORY=BYTES    of each device; a program that needs more does not compile
 //   FAKE_TPU_FAIL_AT=N       the Nth Execute and all after it fail, but only in an event
-//   FAKE_TPU_FAIL_WITH=oom   they fail for want of memory
-//   FAKE_TPU_BROKEN=1        the devices do not open
-//   FAKE_TPU_LACKS=HOW       its optional functions are `absent` or `unimplemented`
+//   FAKE_TPU_FAIL_WITH=HOW   `oom`: for want of memory; `hang`: one device never ends; `lone`: one
+//                            fails and the others never end; or the call does `abort`, `segfault`
+//                            or `exit`
+//   FAKE_TPU_STUCK=WHERE     a `compile`, a large `download` or the `close` of the client never
+//   ends FAKE_TPU_SECONDS=X       each Execute takes so long FAKE_TPU_BROKEN=1        the devices
+//   do not open FAKE_TPU_LACKS=HOW       its optional functions are `absent` or `unimplemented`
 //   FAKE_TPU_GPU=NAME        it is the CUDA plugin, with GPUs of this name
 //   FAKE_TPU_CAPABILITY=8.0  and this compute capability
 #pragma once
 
 #include <pjrt_c_api.h>
+#include <unistd.h>
 
 #include <array>
 #include <cstdlib>
@@ -29,6 +33,14 @@ inline std::string setting(const char* name, const char* otherwise = "") {
   return value != nullptr ? value : otherwise;
 }
 
+[[noreturn]] inline void hang() {
+  for (;;) ::pause();
+}
+
+inline void hang_if_stuck_in(const char* place) {
+  if (setting("FAKE_TPU_STUCK") == place) hang();
+}
+
 inline int64_t memory_limit() { return std::stoll(setting("FAKE_TPU_MEMORY", "16000000000")); }
 
 template <class Struct>
@@ -40,6 +52,7 @@ Struct sized(Struct args) {
 struct Failure {
   PJRT_Error_Code code;
   std::string message;
+  bool never_arrives = false;
 };
 
 PJRT_Error* error(const Failure& failure);

@@ -6,7 +6,8 @@ import numpy as np
 import pytest
 from safetensors.numpy import save_file
 
-from harness import TINY, TRAIN, VALID, read_csv, train
+from harness import TINY, TRAIN, VALID, Run, read_csv, train
+from runs import on_fake_tpu, stopped_job, train_job
 
 WIDTH, FEED_FORWARD, POSITIONS = 32, 48, 64
 
@@ -75,3 +76,20 @@ def toy_copy(toy, tmp_path):
 def tuned(tmp_path_factory):
     """A real pretrained model, fine-tuned with no flags that change the result."""
     return train(TINY, tmp_path_factory.mktemp("tuned"), valid=VALID, compile_cache="off")
+
+
+@pytest.fixture(scope="session")
+def undisturbed(toy, tmp_path_factory):
+    """The job of runs.py, on the test plugin."""
+    return train_job(toy, tmp_path_factory.mktemp("undisturbed"), **on_fake_tpu())
+
+
+@pytest.fixture(scope="session")
+def stopped_once(toy, undisturbed, tmp_path_factory):
+    return stopped_job(toy, tmp_path_factory.mktemp("stopped"))
+
+
+@pytest.fixture
+def stopped(stopped_once, tmp_path):
+    """The same job, stopped on the way, for a test to change."""
+    return Run(shutil.copytree(stopped_once.folder, tmp_path / "run"), stopped_once.stderr)

@@ -1,6 +1,9 @@
 """A Hub on the loopback interface, with one model, that misbehaves on request."""
 
 import hashlib
+import os
+import socket
+import struct
 import threading
 from dataclasses import dataclass
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -53,16 +56,22 @@ class Handler(BaseHTTPRequestHandler):
 
     def send_file(self, body, headers, fault):
         if isinstance(fault, int):
-            return self.reply(fault, {})
+            return self.reply(fault, {"Retry-After": 2} if fault == 429 else {})
         status = 200
         if "Range" in self.headers and fault != "ignore range":
             start = int(self.headers["Range"].removeprefix("bytes=").rstrip("-"))
             headers["Content-Range"] = f"bytes {start}-{len(body) - 1}/{len(body)}"
             status, body = 206, body[start:]
-        if fault == "cut":
+        if fault in ("cut", "reset", "stall"):
             headers["Content-Length"] = len(body)
             body = body[:1000]
-        return self.reply(status, headers, body[::-1] if fault == "corrupt" else body)
+        self.reply(status, headers, body[::-1] if fault == "corrupt" else body)
+        if fault == "reset":
+            self.connection.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
+            os.close(self.connection.detach())
+        if fault == "stall":
+            self.rfile.read(1)  # Until the client gives up.
+        return None
 
 
 class FakeHub(ThreadingHTTPServer):
@@ -74,7 +83,8 @@ class FakeHub(ThreadingHTTPServer):
         self.files = {path.name: path.read_bytes() for path in folder.iterdir()}
         self.commit = "a" * 40
         self.store = None  # Another FakeHub, to which vocab.txt is redirected.
-        self.faults = {}  # For a method and a file: a status, "cut", "corrupt" or "ignore range".
+        # For a method and a file: a status, "cut", "reset", "stall", "corrupt" or "ignore range".
+        self.faults = {}
         self.requests = []
         threading.Thread(target=self.serve_forever, args=[0.01], daemon=True).start()
 

@@ -149,7 +149,7 @@ def test_a_finished_run_is_replaced_only_on_request(refused, toy, tmp_path):
     out = train(toy, tmp_path / "run", max_steps=1, valid=VALID).folder
     (out / "predictions/mine.csv").write_text("mine")
     before = contents(out)
-    refused("already holds a trained model", "--overwrite", out=out)
+    refused("holds a run with other data or settings", "--overwrite", out=out)
     refused(
         "which it would overwrite", "another --out", out=out, overwrite=True, model=out / "model"
     )

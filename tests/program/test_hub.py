@@ -1,3 +1,5 @@
+import fcntl
+import hashlib
 import ssl
 import subprocess
 
@@ -9,6 +11,7 @@ from fake_hub import NAME, FakeHub
 from harness import TRAIN, octavo, tokenize, train
 from test_weight_files import INDEX, shard, torch_stream
 
+WEIGHTS = "model.safetensors"
 VOCABULARY = ("GET", "vocab.txt")
 
 
@@ -123,6 +126,32 @@ def test_a_broken_download_resumes(hub, env, works):
     assert works(env)
     ranges = [r.headers.get("Range") for r in hub.downloads() if r.file == "vocab.txt"]
     assert ranges == [None, "bytes=1000-", "bytes=1000-", "bytes=2000-"]
+
+
+def test_a_download_survives_resets_stalls_and_refusals(hub, env, cache):
+    hub.faults = {VOCABULARY: ["reset", 500, "stall", 429, 502], ("HEAD", "vocab.txt"): [504]}
+    result = octavo("tokenize", model=NAME, stdin="", env={**env, "HF_HUB_DOWNLOAD_TIMEOUT": 1})
+    assert next(cache.rglob("vocab.txt")).read_bytes() == hub.files["vocab.txt"]
+    assert "Failure when receiving data" in result.stderr
+    assert "Timeout was reached" in result.stderr
+    assert "answered 429; trying again in 2 s" in result.stderr  # As the server asks.
+
+
+def test_a_stalled_download_is_watched_too(hub, env, tmp_path):
+    hub.faults = {("GET", WEIGHTS): ["stall"]}
+    flags = {"model": NAME, "train": TRAIN, "out": tmp_path / "run", "step_timeout": "2s"}
+    result = octavo("train", env=env, status=1, **flags)
+    assert "no progress for 2s while downloading model.safetensors from" in result.stderr
+
+
+def test_a_download_waits_for_another_programs_lock(hub, env, cache, tmp_path):
+    tokenize(NAME, [], env=env)
+    checksum = hashlib.sha1(b"blob %d\0%s" % (len(hub.files[WEIGHTS]), hub.files[WEIGHTS]))
+    with (cache / f".locks/models--org--model/{checksum.hexdigest()}.lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        flags = {"model": NAME, "train": TRAIN, "out": tmp_path / "run", "step_timeout": "2s"}
+        result = octavo("train", env=env, status=1, **flags)
+    assert f"while waiting for another program to download {WEIGHTS}" in result.stderr
 
 
 @pytest.mark.parametrize("faults", [["cut", "ignore range"], ["corrupt"]], ids=str)

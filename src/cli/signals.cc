@@ -1,0 +1,104 @@
+#include "cli/signals.h"
+
+#include <unistd.h>
+
+#include <array>
+#include <chrono>
+#include <csignal>
+#include <cstdlib>
+#include <cstring>
+
+#include "cli/exit.h"
+
+namespace octavo {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+
+// Handlers may use only atomics and a few system calls.
+std::atomic<Events*> stoppable = nullptr;
+std::atomic<bool> has_started = false, heeds_hang_up = false;
+std::atomic<Clock::time_point> first_ctrl_c;
+std::atomic<const char*> last_words = "";
+
+// On a line of its own, since a bar may be showing.
+void say(std::initializer_list<const char*> parts) {
+  const auto put = [](const char* text) {
+    return ::write(STDERR_FILENO, text, std::strlen(text)) >= 0;
+  };
+  const int error = errno;
+  if (::isatty(STDERR_FILENO) == 1) put("\r\x1b[K");
+  for (const char* part : parts) put(part);
+  put("\n");
+  errno = error;
+}
+
+void on_stop(int signal) {
+  if (!has_started) {
+    say({"stopped before training began; nothing is lost"});
+    std::_Exit(kStopped);
+  }
+  stoppable.load()->request_stop();
+  if (signal != SIGINT) return;
+  // `timeout` and its like send one signal twice: to the process, and to its group.
+  constexpr std::chrono::milliseconds kEcho(20);
+  Clock::time_point first;
+  if (first_ctrl_c.compare_exchange_strong(first, Clock::now())) {
+    say({"stopping with a checkpoint; Ctrl-C again exits at once"});
+  } else if (Clock::now() - first > kEcho) {
+    std::_Exit(kCutShort);
+  }
+}
+
+void on_crash(int signal) {
+  say({"error: ", signal == SIGABRT ? "aborted" : "crashed", " while ", last_words});
+  std::_Exit(kFailed);
+}
+
+void on_exit_call() {
+  if (*last_words == '\0') return;
+  say({"error: a library ended the process while ", last_words});
+  std::_Exit(kFailed);
+}
+
+void install(int signal, void (*handler)(int)) {
+  struct sigaction action {};
+  action.sa_handler = handler;
+  action.sa_flags = SA_RESTART;
+  ::sigaction(signal, &action, nullptr);
+}
+
+}  // namespace
+
+void stop_at_signals(Events& events) {
+  events.listen([](const Json& event) {
+    if (event.at("event") == "start") has_started = true;
+  });
+  heeds_hang_up = std::signal(SIGHUP, SIG_IGN) != SIG_IGN;  // As it is under nohup.
+  stoppable = &events;
+  reclaim_signals();
+}
+
+void set_last_words(std::string_view situation) {
+  // Two, so that a handler never reads the one that is being written.
+  static std::array<std::array<char, 2048>, 2> texts;
+  static const int registered = std::atexit(on_exit_call);
+  static_cast<void>(registered);
+  auto& spare = texts[last_words == texts[0].data() ? 1 : 0];
+  spare[situation.copy(spare.data(), spare.size() - 1)] = '\0';
+  last_words = spare.data();
+}
+
+void reclaim_signals() {
+#ifndef __SANITIZE_ADDRESS__  // Its own report says more.
+  for (const int signal : {SIGSEGV, SIGBUS, SIGILL, SIGFPE}) install(signal, on_crash);
+#endif
+  install(SIGABRT, on_crash);
+  if (stoppable == nullptr) return;
+  for (const int signal : {SIGINT, SIGTERM}) install(signal, on_stop);
+  install(SIGHUP, heeds_hang_up ? on_stop : SIG_IGN);
+  // The write then fails, and its caller decides what that means.
+  for (const int signal : {SIGPIPE, SIGXFSZ}) install(signal, SIG_IGN);
+}
+
+}  // namespace octavo

@@ -1,0 +1,20 @@
+// What the process does at a signal.
+#pragma once
+
+#include "base/events.h"
+
+namespace octavo {
+
+// From now on, Ctrl-C, SIGTERM and SIGHUP ask `events` for a stop, and a second Ctrl-C ends the
+// process. So does any of them before the `start` event, when there is nothing to save. A pipe that
+// closes ends nothing. `events` must last as long as the process.
+void stop_at_signals(Events& events);
+
+// If the process crashes, or a library ends it, the last line on standard error will say that it
+// was in this `situation`. An empty one says that an exit is expected. One thread at a time.
+void set_last_words(std::string_view situation);
+
+// Installs the handlers again, since a plugin puts its own in their place as it starts.
+void reclaim_signals();
+
+}  // namespace octavo

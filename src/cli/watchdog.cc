@@ -1,0 +1,77 @@
+#include "cli/watchdog.h"
+
+#include <unistd.h>
+
+#include <csignal>
+#include <ctime>
+
+#include "cli/commands.h"
+#include "cli/exit.h"
+#include "cli/signals.h"
+#include "report/console.h"
+
+namespace octavo {
+namespace {
+
+constexpr std::chrono::duration<double> kTick(0.1);
+constexpr double kBusyShare = 0.05;  // Of one core.
+
+double computing_seconds() { return static_cast<double>(std::clock()) / CLOCKS_PER_SEC; }
+
+}  // namespace
+
+Watchdog::Watchdog(Events& events, std::optional<double> timeout)
+    : detector_(timeout), thread_([this](const std::stop_token& stop) { patrol(stop); }) {
+  events.listen([this](const Json& event) { hear(event); });
+}
+
+Watchdog::~Watchdog() { set_last_words(""); }
+
+void Watchdog::hear(const Json& event) {
+  const std::scoped_lock lock(mutex_);
+  detector_(event);
+  const std::string way_on = detector_.way_on();
+  set_last_words(detector_.situation() + (way_on.empty() ? "" : "; " + way_on));
+  if (event.at("event") == "phase") reclaim_signals();
+}
+
+// It counts its own ticks and reads no clock. So time does not pass while the process is suspended,
+// or while the reader of standard error holds up both threads.
+void Watchdog::patrol(const std::stop_token& stop) {
+  const Console console;
+  std::unique_lock lock(mutex_);
+  for (double before = computing_seconds();
+       !alarm_.wait_for(lock, stop, kTick, [&] { return stop.stop_requested(); });) {
+    const double now = computing_seconds();
+    const bool is_busy = now - std::exchange(before, now) > kBusyShare * kTick.count();
+    if (const auto remark = detector_.pass(kTick.count(), is_busy)) console.interject(*remark);
+    if (detector_.is_stuck()) end_process();
+  }
+}
+
+void Watchdog::end_process() const {
+  // The disk may be what is stuck.
+  static_cast<void>(std::signal(SIGALRM, [](int) { std::_Exit(kFailed); }));
+  ::alarm(5);
+
+  // Devices that do not close must not hide how the run ended.
+  const fs::path summary = detector_.folder() / "summary.json";
+  if (const Json& ending = detector_.ending(); !ending.is_null()) {
+    if (const auto error = member<std::string>(ending, "error")) fail(*error, kFailed);
+    if (const Json written = read_json_or_null(summary); !written.is_null()) {
+      print_result(to_line(written));
+      std::_Exit(ending.at("status") == "done" ? kDone : kStopped);
+    }
+  }
+  const std::string complaint = detector_.complaint();
+  try {
+    if (!detector_.folder().empty()) {
+      write_json(summary,
+                 {{"status", "failed"}, {"error", complaint}, {"steps", detector_.step()}});
+    }
+  } catch (const std::exception&) {  // The complaint matters more.
+  }
+  fail(complaint, kFailed);
+}
+
+}  // namespace octavo

@@ -1,0 +1,33 @@
+// A thread that remarks on a slow wait, and ends the process in a stuck one. The thread that waits
+// cannot do it, since nothing interrupts a call into a plugin.
+#pragma once
+
+#include <condition_variable>
+#include <mutex>
+#include <thread>
+
+#include "base/events.h"
+#include "report/stall_detector.h"
+
+namespace octavo {
+
+class Watchdog {
+ public:
+  // Nothing may be emitted on `events` once this object is gone.
+  Watchdog(Events& events, std::optional<double> timeout);
+  Watchdog(const Watchdog&) = delete;
+  Watchdog& operator=(const Watchdog&) = delete;
+  ~Watchdog();
+
+ private:
+  void hear(const Json& event);
+  void patrol(const std::stop_token& stop);
+  [[noreturn]] void end_process() const;
+
+  std::mutex mutex_;
+  std::condition_variable_any alarm_;
+  StallDetector detector_;
+  std::jthread thread_;  // Last, so that it ends first.
+};
+
+}  // namespace octavo

@@ -1,0 +1,90 @@
+#include "report/stall_detector.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "base/duration.h"
+#include "report/narrator.h"
+
+namespace octavo {
+namespace {
+
+constexpr double kUsualLimit = 5 * 60, kSlowestSteps = 20;
+constexpr double kFirstStepLimit = 30 * 60;
+constexpr double kLeastToOpen = 2 * 60;  // A TPU takes some tens of seconds, and idles in them.
+constexpr double kComputingLimit = 2 * 3600;
+constexpr double kClosingLimit = 10;  // Once a run has ended, nothing is lost by not waiting.
+constexpr double kRemarkSeconds = 30;
+
+}  // namespace
+
+void StallDetector::operator()(const Json& event) {
+  const std::string name = event.at("event");
+  if (name == "phase") {
+    doing_ = event.at("doing");
+    is_on_devices_ = event.at("on_devices");
+  } else if (name == "devices") {
+    devices_ = event;
+  } else if (name == "start") {
+    folder_ = fs::path(event.at("log").get<std::string>()).parent_path();
+    steps_ = event.at("settings").at("steps");
+  } else if (name == "step") {
+    step_ = event.at("step");
+    slowest_step_ = std::max(slowest_step_.value_or(0), quiet_);
+  } else if (name == "checkpoint" || name == "resuming") {
+    checkpoint_ = event;
+    step_ = event.at("step");
+  } else if (name == "end") {
+    ending_ = event;
+  }
+  if (name != "waiting") quiet_ = idle_ = 0;  // That one is shown, but is no progress.
+  if (name != "beat") silent_ = unremarked_ = 0;
+}
+
+std::optional<std::string> StallDetector::pass(double seconds, bool is_busy) {
+  for (double* count : {&quiet_, &idle_, &silent_, &unremarked_}) *count += seconds;
+  if (is_busy) idle_ = 0;
+  if (unremarked_ < std::min(kRemarkSeconds, limit() / 2) || is_stuck()) return std::nullopt;
+  unremarked_ = 0;
+  return fmt::format("after {}, still {}", format_duration(silent_), situation());
+}
+
+double StallDetector::limit() const {
+  if (!ending_.is_null()) return kClosingLimit;
+  if (timeout_) return devices_.is_null() ? std::max(*timeout_, kLeastToOpen) : *timeout_;
+  if (slowest_step_) return std::max(kUsualLimit, kSlowestSteps * *slowest_step_);
+  return doing_ == "training" ? kFirstStepLimit : kUsualLimit;
+}
+
+bool StallDetector::is_stuck() const {
+  const bool are_devices_the_host = !devices_.is_null() && devices_.at("platform") == "cpu";
+  const bool may_compute =
+      ending_.is_null() && (!is_on_devices_ || (are_devices_the_host && !timeout_));
+  return idle_ > limit() || quiet_ > std::max(limit(), may_compute ? kComputingLimit : 0);
+}
+
+std::string StallDetector::complaint() const {
+  const std::string way = way_on();
+  return fmt::format(
+      "no progress for {} while {}\nif it is only slow, pass a longer --step-timeout{}",
+      format_duration(quiet_), situation(), way.empty() ? "" : "\n" + way);
+}
+
+std::string StallDetector::situation() const {
+  std::string words = doing_;
+  if (steps_ > 0) {
+    const bool is_training = doing_ == "training";
+    words += fmt::format(", {} step {} of {}", is_training ? "at" : "after",
+                         std::min(steps_, step_ + (is_training ? 1 : 0)), steps_);
+  }
+  if (!devices_.is_null()) words += ", on " + devices_in_words(devices_);
+  return words;
+}
+
+std::string StallDetector::way_on() const {
+  if (!checkpoint_.is_null()) return resuming_in_words(checkpoint_.at("path"));
+  return steps_ > 0 ? "there is no checkpoint yet, so the same command starts again" : "";
+}
+
+}  // namespace octavo

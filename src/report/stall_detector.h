@@ -1,0 +1,49 @@
+// Follows a command's events, and tells a slow wait from a stuck one. It has no clock of its own.
+#pragma once
+
+#include "base/json.h"
+
+namespace octavo {
+
+class StallDetector {
+ public:
+  // `timeout` is the user's limit on a wait. Without one, the limit follows the slowest step.
+  explicit StallDetector(std::optional<double> timeout) : timeout_(timeout) {}
+
+  void operator()(const Json& event);
+
+  // Time goes by, in which the process has been computing or not. Now and then in a long silence,
+  // it returns a line to show.
+  std::optional<std::string> pass(double seconds, bool is_busy);
+
+  bool is_stuck() const;
+  // Why the command must end, as an error's lines.
+  std::string complaint() const;
+
+  // For example "training, at step 5 of 24, on 8 tpu devices (TPU v5 lite) in bf16".
+  std::string situation() const;
+  // Where a run would resume, or nothing if this is no run.
+  std::string way_on() const;
+
+  // The run's folder once it has started, and its `end` event once it has ended.
+  const fs::path& folder() const { return folder_; }
+  const Json& ending() const { return ending_; }
+  int64_t step() const { return step_; }
+
+ private:
+  double limit() const;
+
+  std::optional<double> timeout_;
+  std::string doing_ = "starting";
+  bool is_on_devices_ = false;
+  Json devices_, checkpoint_, ending_;
+  fs::path folder_;
+  int64_t step_ = 0, steps_ = 0;
+  std::optional<double> slowest_step_;
+
+  // Seconds since the last progress; since that or the last computing; since the user last saw a
+  // change; and of those, the ones not yet remarked on.
+  double quiet_ = 0, idle_ = 0, silent_ = 0, unremarked_ = 0;
+};
+
+}  // namespace octavo

@@ -1,0 +1,112 @@
+#include "train/checkpoint.h"
+
+#include "base/hash.h"
+#include "train/step_folders.h"
+
+namespace octavo {
+namespace {
+
+constexpr int kCheckpointVersion = 1;
+constexpr const char* kState = "state.json";
+constexpr const char* kTensors = "state.safetensors";
+constexpr const char* kChecksums = "checksums";
+
+std::string checksum_line(const fs::path& folder, const char* name) {
+  return fmt::format("{}  {}\n", Hash().add_file(folder / name).hex(), name);
+}
+
+std::optional<std::string> fault_of(const fs::path& folder) try {
+  const MappedFile listed(folder / kChecksums);
+  for (const char* name : {kState, kTensors}) {
+    if (listed.bytes().find(checksum_line(folder, name)) == std::string_view::npos) {
+      return fmt::format("{} does not match its checksum", name);
+    }
+  }
+  return std::nullopt;
+} catch (const Error& error) {
+  return split_at(error.what(), "\n").at(0);
+}
+
+}  // namespace
+
+bool Checkpoints::empty() const { return step_folders(folder_).empty(); }
+
+std::optional<Checkpoint> Checkpoints::load(const Events& events) const {
+  const auto folders = step_folders(folder_);
+  if (folders.empty()) return std::nullopt;
+  for (auto newest = folders.rbegin(); newest != folders.rend(); ++newest) {
+    const fs::path& folder = newest->second;
+    events.begin("checking " + folder.string());
+    if (const auto fault = fault_of(folder)) {
+      events.note(fmt::format("the checkpoint {} is damaged: {}", folder.string(), *fault));
+      continue;
+    }
+    const Json json = read_json(folder / kState);
+    if (json.at("version") > kCheckpointVersion) {
+      throw InputError("{} has version {} of the format, and this Octavo reads up to {}\n{}",
+                       folder.string(), to_line(json.at("version")), kCheckpointVersion,
+                       "install a newer release");
+    }
+    return Checkpoint{folder, json.at("run"), RunState::from_json(json.at("state")),
+                      StoredTensors({folder / kTensors})};
+  }
+  throw InputError(
+      "every checkpoint in {} is damaged\n"
+      "copy the run again, or start afresh with --overwrite and without --resume-from",
+      folder_.string());
+}
+
+Json Checkpoints::record() const {
+  Json record;
+  for (const auto& [step, folder] : step_folders(folder_)) {
+    const Json json = read_json_or_null(folder / kState);
+    if (json.contains("run")) record = json.at("run");
+  }
+  return record;
+}
+
+std::set<int64_t> Checkpoints::kept_steps() const {
+  std::set<int64_t> steps;
+  for (const auto& [step, folder] : step_folders(folder_)) {
+    try {
+      const RunState state = RunState::from_json(read_json_or_null(folder / kState).at("state"));
+      for (const KeptModel& model : state.kept) steps.insert(model.step);
+    } catch (const Json::exception&) {  // A damaged one needs nothing.
+    }
+  }
+  return steps;
+}
+
+fs::path Checkpoints::write(const Json& record, const RunState& state,
+                            const TensorStream& tensors) const {
+  // Where the disk has room for two but not for three, the older goes first.
+  if (const auto folders = step_folders(folder_); folders.size() > 1) {
+    const int64_t bytes = bytes_under(folders.rbegin()->second);
+    if (std::cmp_less(fs::space(folder_).available, bytes + bytes / 8)) keep_newest(1);
+  }
+  fs::path folder = step_folder(folder_, state.step);
+  write_folder(folder, [&](const fs::path& draft) {
+    write_safetensors(draft / kTensors, tensors.list, tensors.produce);
+    write_json(draft / kState, {{"format", "octavo-checkpoint"},
+                                {"version", kCheckpointVersion},
+                                {"state", state.to_json()},
+                                {"run", record}});
+    write_file(draft / kChecksums, checksum_line(draft, kState) + checksum_line(draft, kTensors));
+  });
+  keep_newest(2);
+  return folder;
+}
+
+void Checkpoints::keep_newest(size_t count) const {
+  for (auto all = step_folders(folder_); all.size() > count; all.erase(all.begin())) {
+    remove_whole(all.begin()->second);
+  }
+}
+
+void Checkpoints::remove_after(int64_t step) const {
+  for (const auto& [later, folder] : step_folders(folder_)) {
+    if (later > step) remove_whole(folder);
+  }
+}
+
+}  // namespace octavo

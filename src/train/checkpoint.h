@@ -1,0 +1,52 @@
+// The checkpoints of a run, in the format of docs/checkpoint-format.md.
+#pragma once
+
+#include <set>
+
+#include "base/events.h"
+#include "hub/safetensors.h"
+#include "hub/stored_tensors.h"
+#include "train/run_state.h"
+
+namespace octavo {
+
+// One that is whole.
+struct Checkpoint {
+  fs::path folder;
+  Json record;  // The run's run.json, as it was then.
+  RunState state;
+  StoredTensors tensors;
+};
+
+// Tensors that are read one at a time, in order.
+struct TensorStream {
+  std::vector<NamedDims> list;
+  std::function<void(size_t index, const PieceWriter& write)> produce;
+};
+
+class Checkpoints {
+ public:
+  explicit Checkpoints(const fs::path& run) : folder_(run / "checkpoints") {}
+
+  const fs::path& folder() const { return folder_; }
+  bool empty() const;
+
+  // The newest that passes its checksums, with a note for each that does not. Nothing if there is
+  // none at all, and an error if all are damaged.
+  std::optional<Checkpoint> load(const Events& events) const;
+  // The newest `record` that can be read, unchecked, or null.
+  Json record() const;
+  // The steps of the kept models that any of them would resume with.
+  std::set<int64_t> kept_steps() const;
+
+  // Returns its folder. The one before it stays, and older ones go.
+  fs::path write(const Json& record, const RunState& state, const TensorStream& tensors) const;
+
+  void keep_newest(size_t count) const;
+  void remove_after(int64_t step) const;
+
+ private:
+  fs::path folder_;
+};
+
+}  // namespace octavo

@@ -1,0 +1,41 @@
+// The run that a command continues: the one in --out, or else that of --resume-from.
+#pragma once
+
+#include "runtime/hardware.h"
+#include "train/checkpoint.h"
+#include "train/job.h"
+
+namespace octavo {
+
+class EarlierRun {
+ public:
+  // Only reads. --out must be locked.
+  explicit EarlierRun(const TrainOptions& options);
+
+  // Empty if there is none, and the command starts afresh.
+  const fs::path& folder() const { return folder_; }
+  const Json& record() const { return record_; }
+
+  // `options` with what the run once derived from its machine.
+  TrainOptions resolve(TrainOptions options, const Hardware& hardware) const;
+
+  // Refuses a job that is not this run's, or that would replace another job's model. It loads the
+  // job's weights if there is anything to compare them with.
+  void check(Job& job, const Events& events) const;
+
+  // The run's summary, if the job leaves nothing to do.
+  std::optional<Json> outcome(const Job& job) const;
+
+  // Nothing if the job must start from its first step.
+  std::optional<Checkpoint> checkpoint(const Job& job, const Events& events) const;
+
+ private:
+  fs::path folder_;
+  std::optional<File> lock_;  // On another folder than --out.
+  Json record_, summary_;
+};
+
+// What the next EarlierRun will read. `strategy` is a Strategy's description.
+Json record_of(const Job& job, const Hardware& hardware, const Json& strategy);
+
+}  // namespace octavo

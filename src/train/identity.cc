@@ -1,0 +1,80 @@
+#include "train/identity.h"
+
+#include "base/hash.h"
+#include "base/strings.h"
+
+namespace octavo {
+namespace {
+
+constexpr size_t kHashDigits = 16;
+
+// The examples as the model gets them, so the file's name and format do not matter.
+std::string split_identity(const Split& split) {
+  const Dataset& data = split.data;
+  Hash hash;
+  for (int64_t example = 0; example < data.tokens.size(); ++example) {
+    const int32_t sizes[] = {data.tokens.lengths()[example], data.tokens.second_type(example)};
+    hash.add(std::as_bytes(std::span(sizes))).add(std::as_bytes(data.tokens[example]));
+    if (data.is_labelled()) hash.add(std::as_bytes(split.targets[example]));
+  }
+  hash.add(std::as_bytes(std::span(data.weights)));
+  for (const auto* column : {&data.ids, &data.groups}) {
+    for (const std::string& field : *column) hash.add(field).add("\n");
+  }
+  return fmt::format("{} with the hash {}", counted(data.rows(), "row"),
+                     hash.hex().substr(0, kHashDigits));
+}
+
+// Rounded, since they are floats.
+Json dropout_rates(const DropoutRates& rates) {
+  Json list;
+  for (const std::optional<float>& rate :
+       {rates.embeddings, rates.attention, rates.attended, rates.inner, rates.output,
+        rates.text_head, rates.span_head}) {
+    list.push_back(*parse_number(fmt::to_string(rate.value_or(0))));
+  }
+  return list;
+}
+
+std::string shown(const Json& value) {
+  constexpr size_t kLongest = 200;
+  const std::string text = value.is_null() ? "none" : value.dump(-1, ' ', /*ensure_ascii=*/true);
+  return text.size() > kLongest ? text.substr(0, kLongest) + "..." : text;
+}
+
+}  // namespace
+
+Json identity_of(const Job& job) {
+  const ModelConfig& config = job.config;
+  const TaskSpec& task = job.task->spec();
+  Json identity = job.settings();
+  identity.erase("warmup_steps");  // A longer run may have more.
+  identity.update(
+      {{"model",
+        fmt::format("{}, {} of width {} and {}, with the hash {}", config.family->model_type,
+                    counted(std::ssize(config.layers), "layer"), config.width,
+                    counted(config.heads, "head"), job.encoder_hash.substr(0, kHashDigits))},
+       {"train", split_identity(job.train)},
+       {"valid", job.valid ? Json(split_identity(*job.valid)) : Json()},
+       {"test", job.test ? Json(split_identity(*job.test)) : Json()},
+       {"classes", task.labels},
+       {"positive", task.is_binary() ? Json(task.labels[task.positive]) : Json()},
+       {"dropout_rates", dropout_rates(config.dropout)},
+       {"warmup", job.options.warmup}});
+  return Json::parse(to_line(identity));  // As it will be read back.
+}
+
+std::vector<std::string> differences(const Json& earlier, const Json& now) {
+  Json all = earlier;
+  all.update(now);
+  std::vector<std::string> lines;
+  for (const auto& item : all.items()) {
+    const Json was = earlier.value(item.key(), Json());
+    const Json is = now.value(item.key(), Json());
+    if (was == is || (item.key() == "steps" && was < is)) continue;
+    lines.push_back(fmt::format("{} was {}, and is now {}", item.key(), shown(was), shown(is)));
+  }
+  return lines;
+}
+
+}  // namespace octavo

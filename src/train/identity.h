@@ -1,0 +1,15 @@
+// What must stay the same for a run to be resumed: all that decides its result, but no path.
+#pragma once
+
+#include "train/job.h"
+
+namespace octavo {
+
+// Of a job whose weights are loaded. A member that is absent counts as null, so a new setting must
+// be null at its default for older runs to resume.
+Json identity_of(const Job& job);
+
+// A line for each member that differs. More `steps` are no difference.
+std::vector<std::string> differences(const Json& earlier, const Json& now);
+
+}  // namespace octavo

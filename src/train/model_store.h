@@ -1,0 +1,45 @@
+// A run's exported models on the disk. Each is in one of three places:
+//
+//   model/                       the best
+//   best/step-N/                 a runner-up
+//   checkpoints/models/step-N/   new, or out of the ranking but still needed to resume
+//
+// Beside the last is step-N.csv, its predictions for the validation data. Models move by renaming
+// and are found by looking, so `arrange` completes whatever a kill has left.
+#pragma once
+
+#include <map>
+#include <set>
+
+#include "base/file.h"
+
+namespace octavo {
+
+class ModelStore {
+ public:
+  explicit ModelStore(fs::path run) : run_(std::move(run)) {}
+
+  fs::path best() const { return run_ / "model"; }
+  // That of the model in best(), or 0.
+  int64_t best_step() const;
+  bool has(int64_t step) const { return found().contains(step); }
+
+  // Where a new model and its predictions are written.
+  fs::path new_model(int64_t step) const;
+  fs::path new_predictions(int64_t step) const;
+  // The best model's, for "valid" or "test".
+  fs::path predictions(std::string_view split) const;
+
+  // Moves every model to its place. `ranked` is the kept models' steps, the best first.
+  void arrange(const std::vector<int64_t>& ranked) const;
+  // Empties checkpoints/models/, but for the steps that are `needed`.
+  void sweep(const std::set<int64_t>& needed) const;
+
+ private:
+  fs::path spares() const { return run_ / "checkpoints" / "models"; }
+  std::map<int64_t, fs::path> found() const;
+
+  fs::path run_;
+};
+
+}  // namespace octavo

@@ -1,0 +1,33 @@
+// Where a run stands: all that a checkpoint holds but the tensors. The order of the examples and
+// dropout follow from the step's number, so they have no state.
+#pragma once
+
+#include "base/json.h"
+
+namespace octavo {
+
+struct KeptModel {
+  int64_t step = 0;
+  Json scores;  // On the validation data, or null without any.
+  std::vector<double> thresholds;
+};
+
+struct RunState {
+  int64_t step = 0;
+  int64_t examples = 0;
+  double unused_rows_scale = 1;  // What weight decay alone has made of a 1 in the word table.
+  int64_t evaluated = 0;         // The last step whose model was considered for keeping.
+  int64_t stale = 0;             // Evaluations since the best one.
+  std::vector<KeptModel> kept;   // The best first.
+
+  // Ranks a model by `metric`, and keeps the best `keep`. Returns its place, from 0, if it is one
+  // of them. Of two that have no scores, the later is the better.
+  std::optional<size_t> admit(const KeptModel& model, const std::string& metric, size_t keep);
+
+  std::vector<int64_t> kept_steps() const;
+
+  Json to_json() const;
+  static RunState from_json(const Json& json);
+};
+
+}  // namespace octavo

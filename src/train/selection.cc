@@ -1,0 +1,103 @@
+#include "train/selection.h"
+
+#include "base/folder.h"
+#include "tasks/predictions.h"
+#include "train/export.h"
+
+namespace octavo {
+
+Selection::Selection(Engine& engine, const Job& job, const Strategy& strategy, Timing& timing)
+    : engine_(engine),
+      events_(engine.events()),
+      job_(job),
+      timing_(timing),
+      store_(job.options.out) {
+  if (job.valid) validator_.emplace(engine, job.valid->data.tokens, strategy.validation());
+  if (job.test) tester_.emplace(engine, job.config, job.test->data.tokens, job.options);
+}
+
+void Selection::forget_missing(RunState& state) const {
+  std::erase_if(state.kept, [&](const KeptModel& model) {
+    if (store_.has(model.step)) return false;
+    events_.note(fmt::format("the model of step {} is no longer in the run's folder", model.step));
+    return true;
+  });
+  if (state.kept.empty()) state.evaluated = state.stale = 0;
+}
+
+void Selection::wait_for_programs() {
+  if (validator_) validator_->wait_for_program();
+  if (tester_) tester_->wait_for_program();
+}
+
+void Selection::rehearse_export(const Trainer& trainer) {
+  const fs::path folder = store_.new_model(0);
+  save(trainer, {}, folder);
+  remove_whole(folder);
+}
+
+void Selection::save(const Trainer& trainer, const KeptModel& model, const fs::path& folder) {
+  const Tally tally(timing_.saving);
+  events_.begin("exporting the model", Wait::kDevices);
+  export_model(folder, job_, model, trainer.weights());
+}
+
+void Selection::consider(const Trainer& trainer, RunState& state) {
+  KeptModel model{.step = state.step, .thresholds = job_.task->spec().thresholds};
+  Estimates estimates;
+  if (validator_) {
+    validator_->wait_for_program();
+    const Tally tally(timing_.evaluating);
+    events_.begin("evaluating", Wait::kDevices);
+    const Split& valid = *job_.valid;
+    estimates = job_.task->decode(valid, (*validator_)(trainer.weights_for(validator_->rows())));
+    model.thresholds = job_.task->tuned(valid, estimates);
+    model.scores = score(*make_task(task_with(job_, model)), valid, estimates);
+  }
+
+  RunState next = state;
+  const std::optional<size_t> place = next.admit(model, job_.best_by, job_.options.keep);
+  if (validator_) {
+    const auto steps_per_epoch = static_cast<double>(job_.order().steps_per_epoch());
+    events_.emit("evaluation", {{"step", model.step},
+                                {"epoch", static_cast<double>(model.step) / steps_per_epoch},
+                                {"best", place == 0},
+                                {"valid", model.scores}});
+  }
+  if (place) {
+    save(trainer, model, store_.new_model(model.step));
+    const Tally tally(timing_.saving);
+    if (validator_ && place == 0) {
+      events_.begin("writing the predictions");
+      PredictionFile(store_.new_predictions(model.step))
+          .write(*make_task(task_with(job_, model)), job_.valid->data, estimates);
+    }
+    store_.arrange(next.kept_steps());
+    sweep(next);
+    events_.emit("saved", {{"step", model.step}});
+  }
+  state = next;
+}
+
+void Selection::sweep(const RunState& state) const {
+  std::set<int64_t> needed = Checkpoints(job_.options.out).kept_steps();
+  for (const KeptModel& model : state.kept) needed.insert(model.step);
+  store_.sweep(needed);
+}
+
+Json Selection::test(const RunState& state) {
+  store_.arrange(state.kept_steps());
+  validator_.reset();
+  if (!tester_) return nullptr;
+  tester_->wait_for_program();
+  const Tally tally(timing_.evaluating);
+  const Split& test = *job_.test;
+  const std::unique_ptr<Task> task = make_task(task_with(job_, state.kept[0]));
+  const StoredWeights weights({store_.best() / "model.safetensors"}, job_.config);
+  const Estimates estimates = task->decode(test, (*tester_)(weights));
+  fs::create_directories(store_.predictions("test").parent_path());
+  PredictionFile(store_.predictions("test")).write(*task, test.data, estimates);
+  return test.data.is_labelled() ? score(*task, test, estimates) : Json();
+}
+
+}  // namespace octavo

@@ -1,0 +1,62 @@
+"""SIGKILL at seeded random moments. `make check-kills` sets OCTAVO_KILLS for the long form."""
+
+import os
+import random
+import time
+from collections import Counter
+
+import pytest
+
+from runs import JOB, Running, assert_same, train_job
+
+KILLS = int(os.environ.get("OCTAVO_KILLS", 20))
+
+
+def is_evaluating(out):
+    log = out / "events.jsonl"
+    last = log.read_text().rstrip().rpartition("\n")[2] if log.exists() else ""
+    steps = range(JOB["eval_every"], JOB["max_steps"], JOB["eval_every"])
+    return any(f'"step":{step},"loss"' in last for step in steps)
+
+
+SIGNS = {
+    "saving": lambda out: any(out.glob("checkpoints/step-*.tmp")),
+    "exporting": lambda out: any(out.glob("checkpoints/models/*.tmp")),
+    "evaluating": is_evaluating,
+}
+
+
+def kill_once(running, rng, seconds):
+    """At any time, or else at the next sign of one phase. Returns whether the run was still on."""
+    sign = rng.choice([None, *SIGNS.values()])
+    if sign:
+        running.read_until("using")
+        time.sleep(rng.uniform(0, seconds / 2))
+        while running.poll() is None and not sign(running.out):
+            pass
+    time.sleep(rng.uniform(0, 0.001 if sign else seconds))
+    running.kill()
+    status = running.wait()
+    assert status in (0, -9), running.stderr.read()
+    return status != 0
+
+
+@pytest.mark.parametrize("flags", [{}, {"devices": 3, "micro_batch_tokens": 64}], ids=["1", "3"])
+def test_a_killed_run_ends_as_if_undisturbed(toy, tmp_path, flags):
+    undisturbed = train_job(toy, tmp_path / "undisturbed", **flags)
+    start = time.perf_counter()
+    assert_same(train_job(toy, tmp_path / "timed", **flags), undisturbed)
+    seconds = time.perf_counter() - start
+
+    rng, counts = random.Random(len(flags)), Counter()
+    while counts["kills"] < KILLS / 2 or not all(counts[phase] for phase in SIGNS):
+        assert counts["runs"] < KILLS + 100, f"the kills miss a phase: {counts}"
+        out = tmp_path / str(counts["runs"])
+        for _ in range(rng.randint(1, 6)):
+            with Running(toy, out, **flags) as running:
+                if not kill_once(running, rng, seconds):
+                    break
+            counts.update(["kills", *(phase for phase, sign in SIGNS.items() if sign(out))])
+        assert_same(train_job(toy, out, **flags), undisturbed)
+        counts["runs"] += 1
+    print(dict(counts))

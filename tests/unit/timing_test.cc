@@ -1,0 +1,113 @@
+// The rules that depend on time, with made-up clocks.
+#include "base/duration.h"
+#include "base/events.h"
+#include "report/stall_detector.h"
+#include "support.h"
+#include "train/deadline.h"
+#include "train/interval.h"
+
+namespace octavo::test {
+namespace {
+
+TEST(Durations, NeedTheirUnits) {
+  EXPECT_EQ(parse_duration("8h30m"), 30600);
+  EXPECT_EQ(parse_duration("1.5h"), 5400);
+  EXPECT_EQ(parse_duration("1d2s"), 86402);
+  for (const char* text : {"", "h", "10", "8h30", "30m8h", "-5m", "5ms", "infs", "epochs"}) {
+    EXPECT_EQ(parse_duration(text), std::nullopt) << text;
+  }
+}
+
+TEST(Intervals, FractionsOfAnEpochMeetItsEnd) {
+  const Interval tenth("--x", "0.1epoch");
+  for (int64_t length = 10; length < 200; ++length) {
+    int count = 0;
+    for (int64_t step = 1; step <= 3 * length; ++step)
+      count += tenth.ends_at(step, length, 0) ? 1 : 0;
+    EXPECT_EQ(count, 30);
+    EXPECT_TRUE(tenth.ends_at(3 * length, length, 0));
+  }
+  EXPECT_EQ(Interval("--x", "epoch").text(), Interval("--x", "1.0epochs").text());
+  for (const char* text : {"0", "0.5", "-1", "0s", "often", "xepoch"}) {
+    EXPECT_THAT([&] { Interval("--x", text); }, fails_with("is not an interval"));
+  }
+}
+
+TEST(Deadlines, LeaveRoomForWhatWasMeasured) {
+  Deadline deadline(1000, {.flops = 50, .tokens = 1}, {.flops = 100, .tokens = 1});
+  deadline.count_step(30, 10);  // It warms up, and says nothing of the rest.
+  for (int step = 0; step < 3; ++step) deadline.count_step(2, 10);
+  deadline.count_checkpoint(40);
+  deadline.count_export(10);
+  deadline.count_validation(20);
+  // A quarter more than 40 + 20 + 10 and the test's 10 + 40, and 3 to spare.
+  EXPECT_TRUE(deadline.allows(1, 1000 - 153 - 2.1));
+  EXPECT_FALSE(deadline.allows(1, 1000 - 153 - 1.9));
+  EXPECT_FALSE(deadline.allows(2, 1000 - 153 - 2.1));
+
+  EXPECT_EQ(Deadline(deadline).forecast(4, 300, 100), std::nullopt);
+  EXPECT_THAT(deadline.forecast(4, 904, 100).value_or(""),
+              ::testing::HasSubstr("need 30m00s more, and have 12m27s"));
+  EXPECT_EQ(deadline.forecast(5, 904, 102), std::nullopt);
+}
+
+class Watched {
+ public:
+  explicit Watched(const char* platform, std::optional<double> timeout = {}) : detector_(timeout) {
+    events.listen(std::ref(detector_));
+    events.emit("devices", {{"platform", platform},
+                            {"devices", 1},
+                            {"kind", "k"},
+                            {"kernels", true},
+                            {"precision", "fp32"}});
+  }
+
+  void step_of(int seconds) {
+    events.begin("training", Wait::kDevices);
+    detector_.pass(seconds, true);
+    EXPECT_FALSE(detector_.is_stuck());
+    events.emit("step", {{"step", 1}});
+  }
+
+  int seconds_until_stuck(bool is_busy) const {
+    StallDetector copy = detector_;
+    int seconds = 0;
+    for (; copy.pass(1, is_busy), !copy.is_stuck(); ++seconds) copy({{"event", "waiting"}});
+    return seconds;
+  }
+
+  Events events;
+
+ private:
+  StallDetector detector_;
+};
+
+TEST(Stalls, TheLimitFollowsTheSlowestStep) {
+  Watched run("tpu");
+  run.events.begin("training", Wait::kDevices);
+  EXPECT_EQ(run.seconds_until_stuck(true), 1800);
+  run.step_of(1);
+  EXPECT_EQ(run.seconds_until_stuck(true), 300);
+  run.step_of(200);
+  run.step_of(1);
+  EXPECT_EQ(run.seconds_until_stuck(false), 4000);
+}
+
+TEST(Stalls, ASlowHostThatComputesIsLeftAlone) {
+  Watched cpu("cpu");
+  cpu.step_of(1);
+  EXPECT_EQ(cpu.seconds_until_stuck(false), 300);
+  EXPECT_EQ(cpu.seconds_until_stuck(true), 7200);
+  cpu.step_of(7000);
+  EXPECT_EQ(cpu.seconds_until_stuck(true), 140000);
+
+  Watched strict("cpu", 10);
+  strict.step_of(9);
+  EXPECT_EQ(strict.seconds_until_stuck(true), 10);
+  strict.events.begin("compiling");
+  EXPECT_EQ(strict.seconds_until_stuck(false), 10);
+  EXPECT_EQ(strict.seconds_until_stuck(true), 7200);
+}
+
+}  // namespace
+}  // namespace octavo::test
