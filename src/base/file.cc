@@ -137,7 +137,7 @@ void AtomicFile::write(std::string_view bytes) {
   file_.write(std::exchange(pending_, {}));
   file_.write(bytes);
   // On a slow disk, a single sync at the end would look like a hang.
-  constexpr size_t kSyncBytes = size_t{1} << 28;
+  constexpr size_t kSyncBytes = size_t{1} << 26;
   if ((unsynced_ += bytes.size()) >= kSyncBytes) {
     file_.sync();
     unsynced_ = 0;

@@ -32,6 +32,14 @@ double peak_rss_mb() {
   return kilobytes / 1024;
 }
 
+int64_t bytes_moved() {
+  std::ifstream counts("/proc/self/io");
+  std::string name;
+  int64_t read = 0, written = 0;
+  counts >> name >> read >> name >> written;
+  return read + written;
+}
+
 fs::path program_folder() { return fs::read_symlink("/proc/self/exe").parent_path(); }
 
 }  // namespace octavo

@@ -19,6 +19,8 @@ void default_environment(const char* name, const std::string& value);
 int core_count();
 
 double peak_rss_mb();
+// The bytes that this process has read and written so far, or 0 if the system does not say.
+int64_t bytes_moved();
 fs::path program_folder();
 
 class Stopwatch {

@@ -42,9 +42,9 @@ ExitStatus run(int argc, char** argv) {
   CLI::App* command = app.add_subcommand("train", "Fine-tune a model to classify, score or answer");
   add_train_flags(*command, training);
   command->callback([&] {
-    events.listen(std::ref(log));
     stop_at_signals(events);
-    const Watchdog watchdog(events, training.step_timeout);
+    const Watchdog watchdog(events, training.step_timeout, training.time_limit);
+    events.listen(std::ref(log));  // Last, since it may throw.
     try {
       print_result(to_line(train(training, events)));
     } catch (const Stopped& stopped) {

@@ -39,7 +39,7 @@ void on_stop(int signal) {
     std::_Exit(kStopped);
   }
   stoppable.load()->request_stop();
-  if (signal != SIGINT) return;
+  if (signal != SIGINT) return say({"stopping with a checkpoint"});
   // `timeout` and its like send one signal twice: to the process, and to its group.
   constexpr std::chrono::milliseconds kEcho(20);
   Clock::time_point first;

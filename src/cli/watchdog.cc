@@ -14,14 +14,18 @@ namespace octavo {
 namespace {
 
 constexpr std::chrono::duration<double> kTick(0.1);
-constexpr double kBusyShare = 0.05;  // Of one core.
+constexpr double kBusyShare = 0.05;       // Of one core.
+constexpr int64_t kTrafficBytes = 16384;  // In a tick: more than messages make.
 
 double computing_seconds() { return static_cast<double>(std::clock()) / CLOCKS_PER_SEC; }
 
 }  // namespace
 
-Watchdog::Watchdog(Events& events, std::optional<double> timeout)
-    : detector_(timeout), thread_([this](const std::stop_token& stop) { patrol(stop); }) {
+Watchdog::Watchdog(Events& events, std::optional<double> timeout, std::optional<double> time_limit)
+    : events_(events),
+      time_limit_(time_limit),
+      detector_(timeout),
+      thread_([this](const std::stop_token& stop) { patrol(stop); }) {
   events.listen([this](const Json& event) { hear(event); });
 }
 
@@ -31,20 +35,32 @@ void Watchdog::hear(const Json& event) {
   const std::scoped_lock lock(mutex_);
   detector_(event);
   const std::string way_on = detector_.way_on();
-  set_last_words(detector_.situation() + (way_on.empty() ? "" : "; " + way_on));
+  const std::string words = detector_.situation() + (way_on.empty() ? "" : "; " + way_on);
+  set_last_words(words);
+  if (event.at("event") == "end" && event.at("status") == "failed" &&
+      event.at("stopped_by").is_null()) {
+    Console().interject("failed while " + words);
+  }
   if (event.at("event") == "phase") reclaim_signals();
 }
 
-// It counts its own ticks and reads no clock. So time does not pass while the process is suspended,
+// It measures waits in its own ticks. So they do not grow while the process is suspended,
 // or while the reader of standard error holds up both threads.
 void Watchdog::patrol(const std::stop_token& stop) {
   const Console console;
+  const Stopwatch watch;
+  int64_t moved = bytes_moved();
   std::unique_lock lock(mutex_);
   for (double before = computing_seconds();
        !alarm_.wait_for(lock, stop, kTick, [&] { return stop.stop_requested(); });) {
     const double now = computing_seconds();
     const bool is_busy = now - std::exchange(before, now) > kBusyShare * kTick.count();
     if (const auto remark = detector_.pass(kTick.count(), is_busy)) console.interject(*remark);
+    if (const int64_t total = bytes_moved(); total - std::exchange(moved, total) >= kTrafficBytes) {
+      detector_.note_traffic();
+    }
+    if (events_.is_stop_requested() || (time_limit_ && watch.seconds() > *time_limit_))
+      detector_.hurry();
     if (detector_.is_stuck()) end_process();
   }
 }
@@ -63,15 +79,11 @@ void Watchdog::end_process() const {
       std::_Exit(ending.at("status") == "done" ? kDone : kStopped);
     }
   }
-  const std::string complaint = detector_.complaint();
   try {
-    if (!detector_.folder().empty()) {
-      write_json(summary,
-                 {{"status", "failed"}, {"error", complaint}, {"steps", detector_.step()}});
-    }
+    if (!detector_.folder().empty()) write_json(summary, detector_.summary());
   } catch (const std::exception&) {  // The complaint matters more.
   }
-  fail(complaint, kFailed);
+  fail(detector_.complaint(), kFailed);
 }
 
 }  // namespace octavo

@@ -14,7 +14,7 @@ namespace octavo {
 class Watchdog {
  public:
   // Nothing may be emitted on `events` once this object is gone.
-  Watchdog(Events& events, std::optional<double> timeout);
+  Watchdog(Events& events, std::optional<double> timeout, std::optional<double> time_limit = {});
   Watchdog(const Watchdog&) = delete;
   Watchdog& operator=(const Watchdog&) = delete;
   ~Watchdog();
@@ -24,6 +24,8 @@ class Watchdog {
   void patrol(const std::stop_token& stop);
   [[noreturn]] void end_process() const;
 
+  const Events& events_;
+  std::optional<double> time_limit_;
   std::mutex mutex_;
   std::condition_variable_any alarm_;
   StallDetector detector_;

@@ -172,14 +172,10 @@ void Narrator::on_step(const Json& event) {
 }
 
 void Narrator::on_end(const Json& event) {
-  const auto checkpoint = member<std::string>(event, "checkpoint");
-  if (event.at("status") == "failed") {
-    console_.clear();
-    if (checkpoint) console_.line(resuming_in_words(*checkpoint));
-    return;
-  }
+  if (event.at("status") == "failed") return console_.clear();
   for (const char* split : {"valid", "test"}) show_scores(split, event.at(split));
   if (event.at("status") == "stopped") {
+    const auto checkpoint = member<std::string>(event, "checkpoint");
     if (!event.at("model").is_null()) console_.line(export_in_words(event));
     return console_.line(fmt::format(
         "stopped by {} after step {} of {}; {}",

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
 
 #include "base/duration.h"
 #include "report/narrator.h"
@@ -11,6 +12,7 @@ namespace octavo {
 namespace {
 
 constexpr double kUsualLimit = 5 * 60, kSlowestSteps = 20;
+constexpr double kHurriedLimit = 15, kHurriedSteps = 5;
 constexpr double kFirstStepLimit = 30 * 60;
 constexpr double kLeastToOpen = 2 * 60;  // A TPU takes some tens of seconds, and idles in them.
 constexpr double kComputingLimit = 2 * 3600;
@@ -24,6 +26,7 @@ void StallDetector::operator()(const Json& event) {
   if (name == "phase") {
     doing_ = event.at("doing");
     is_on_devices_ = event.at("on_devices");
+    is_closing_ = !ending_.is_null();
   } else if (name == "devices") {
     devices_ = event;
   } else if (name == "start") {
@@ -37,6 +40,7 @@ void StallDetector::operator()(const Json& event) {
     step_ = event.at("step");
   } else if (name == "end") {
     ending_ = event;
+    is_closing_ = event.at("status") == "failed";  // Any other must first write its summary.
   }
   if (name != "waiting") quiet_ = idle_ = 0;  // That one is shown, but is no progress.
   if (name != "beat") silent_ = unremarked_ = 0;
@@ -51,7 +55,11 @@ std::optional<std::string> StallDetector::pass(double seconds, bool is_busy) {
 }
 
 double StallDetector::limit() const {
-  if (!ending_.is_null()) return kClosingLimit;
+  if (is_closing_) return kClosingLimit;
+  if (is_hurried_ && slowest_step_ && doing_ == "training") {
+    return std::min(timeout_.value_or(INFINITY),
+                    std::max(kHurriedLimit, kHurriedSteps * *slowest_step_));
+  }
   if (timeout_) return devices_.is_null() ? std::max(*timeout_, kLeastToOpen) : *timeout_;
   if (slowest_step_) return std::max(kUsualLimit, kSlowestSteps * *slowest_step_);
   return doing_ == "training" ? kFirstStepLimit : kUsualLimit;
@@ -59,8 +67,7 @@ double StallDetector::limit() const {
 
 bool StallDetector::is_stuck() const {
   const bool are_devices_the_host = !devices_.is_null() && devices_.at("platform") == "cpu";
-  const bool may_compute =
-      ending_.is_null() && (!is_on_devices_ || (are_devices_the_host && !timeout_));
+  const bool may_compute = !is_closing_ && (!is_on_devices_ || (are_devices_the_host && !timeout_));
   return idle_ > limit() || quiet_ > std::max(limit(), may_compute ? kComputingLimit : 0);
 }
 
@@ -69,6 +76,22 @@ std::string StallDetector::complaint() const {
   return fmt::format(
       "no progress for {} while {}\nif it is only slow, pass a longer --step-timeout{}",
       format_duration(quiet_), situation(), way.empty() ? "" : "\n" + way);
+}
+
+Json StallDetector::summary() const {
+  Json summary = {{"status", "failed"},
+                  {"error", complaint()},
+                  {"platform", devices_.at("platform")},
+                  {"devices", devices_.at("devices")},
+                  {"steps", step_},
+                  {"peak_rss_mb", peak_rss_mb()},
+                  {"checkpoint", checkpoint_.is_null() ? Json() : checkpoint_.at("path")}};
+  for (const char* unknown : {"stopped_by", "examples", "examples_per_second", "tokens_per_second",
+                              "token_fill", "compiles", "utilisation", "host_wait_seconds",
+                              "bottleneck", "model", "model_step", "valid", "test"}) {
+    summary[unknown] = nullptr;
+  }
+  return summary;
 }
 
 std::string StallDetector::situation() const {

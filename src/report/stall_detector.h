@@ -16,6 +16,11 @@ class StallDetector {
   // it returns a line to show.
   std::optional<std::string> pass(double seconds, bool is_busy);
 
+  // Files are being read or written, however slowly.
+  void note_traffic() { quiet_ = idle_ = 0; }
+  // The process may soon be killed, so a stuck step must be told of sooner.
+  void hurry() { is_hurried_ = true; }
+
   bool is_stuck() const;
   // Why the command must end, as an error's lines.
   std::string complaint() const;
@@ -28,14 +33,15 @@ class StallDetector {
   // The run's folder once it has started, and its `end` event once it has ended.
   const fs::path& folder() const { return folder_; }
   const Json& ending() const { return ending_; }
-  int64_t step() const { return step_; }
+  // Of a run that is stuck, with null for what the events do not tell.
+  Json summary() const;
 
  private:
   double limit() const;
 
   std::optional<double> timeout_;
   std::string doing_ = "starting";
-  bool is_on_devices_ = false;
+  bool is_on_devices_ = false, is_hurried_ = false, is_closing_ = false;
   Json devices_, checkpoint_, ending_;
   fs::path folder_;
   int64_t step_ = 0, steps_ = 0;

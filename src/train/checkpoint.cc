@@ -15,7 +15,11 @@ std::string checksum_line(const fs::path& folder, const char* name) {
   return fmt::format("{}  {}\n", Hash().add_file(folder / name).hex(), name);
 }
 
-std::optional<std::string> fault_of(const fs::path& folder) try {
+// A file that cannot be read is an error and no fault, since that may pass.
+std::optional<std::string> fault_of(const fs::path& folder) {
+  for (const char* name : {kChecksums, kState, kTensors}) {
+    if (!fs::exists(folder / name)) return fmt::format("{} is missing", name);
+  }
   const MappedFile listed(folder / kChecksums);
   for (const char* name : {kState, kTensors}) {
     if (listed.bytes().find(checksum_line(folder, name)) == std::string_view::npos) {
@@ -23,13 +27,14 @@ std::optional<std::string> fault_of(const fs::path& folder) try {
     }
   }
   return std::nullopt;
-} catch (const Error& error) {
-  return split_at(error.what(), "\n").at(0);
 }
 
 }  // namespace
 
-bool Checkpoints::empty() const { return step_folders(folder_).empty(); }
+std::optional<int64_t> Checkpoints::newest_step() const {
+  const auto folders = step_folders(folder_);
+  return folders.empty() ? std::nullopt : std::optional(folders.rbegin()->first);
+}
 
 std::optional<Checkpoint> Checkpoints::load(const Events& events) const {
   const auto folders = step_folders(folder_);

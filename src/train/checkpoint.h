@@ -29,7 +29,8 @@ class Checkpoints {
   explicit Checkpoints(const fs::path& run) : folder_(run / "checkpoints") {}
 
   const fs::path& folder() const { return folder_; }
-  bool empty() const;
+  std::optional<int64_t> newest_step() const;
+  bool empty() const { return !newest_step(); }
 
   // The newest that passes its checksums, with a note for each that does not. Nothing if there is
   // none at all, and an error if all are damaged.

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <cmath>
+
 #include "base/duration.h"
 #include "base/strings.h"
 
@@ -32,26 +34,29 @@ double Deadline::pass_seconds(const PassWork& work) const {
 
 double Deadline::closing_seconds() const {
   constexpr double kMargin = 1.25, kSpareSeconds = 1, kSpareShare = 0.002;
-  const double validation = validation_ > 0 ? validation_ : pass_seconds(valid_);
-  return kMargin * (checkpoint_ + validation + export_ + pass_seconds(test_)) + kSpareSeconds +
-         kSpareShare * limit_;
+  return kMargin * (checkpoint_ + validation_seconds() + export_ + pass_seconds(test_)) +
+         kSpareSeconds + kSpareShare * limit_;
 }
 
 bool Deadline::allows(int64_t steps, double elapsed) const {
   return elapsed + static_cast<double>(steps) * step_seconds() + closing_seconds() <= limit_;
 }
 
-std::optional<std::string> Deadline::forecast(int64_t step, int64_t steps, double elapsed) {
+std::optional<std::string> Deadline::forecast(int64_t step, int64_t steps, double elapsed,
+                                              Pauses pauses) {
   constexpr double kEnoughSteps = 20, kEnoughSeconds = 5;
   if (has_forecast_ || (steps_ < kEnoughSteps && seconds_ < kEnoughSeconds)) return std::nullopt;
-  has_forecast_ = true;
-  if (allows(steps - step, elapsed)) return std::nullopt;
+  const double pace = step_seconds() + pauses.evaluations * (validation_seconds() + export_) +
+                      pauses.checkpoints * checkpoint_;
+  const double needed = static_cast<double>(steps - step) * pace;
   const double room = std::max(0.0, limit_ - elapsed - closing_seconds());
+  if (needed <= room) return std::nullopt;
+  has_forecast_ = true;
   return fmt::format(
-      "the run will not fit in the time limit: its steps need {} more, and have {}. It will stop "
-      "with a checkpoint and a model by step {} of {}",
-      format_duration(static_cast<double>(steps - step) * step_seconds()), format_duration(room),
-      with_commas(step + static_cast<int64_t>(room / step_seconds())), with_commas(steps));
+      "at this pace the run will not fit in the time limit: it needs {} more, and has {}. It will "
+      "stop with a checkpoint and a model near step {} of {}",
+      format_duration(std::ceil(needed)), format_duration(std::floor(room)),
+      with_commas(step + static_cast<int64_t>(room / pace)), with_commas(steps));
 }
 
 }  // namespace octavo

@@ -28,13 +28,20 @@ class Deadline {
   // Whether so many more steps fit, when `elapsed` seconds of the limit are gone.
   bool allows(int64_t steps, double elapsed) const;
 
-  // Once, as soon as the pace is known: a warning, if the steps after `step` will not fit.
-  std::optional<std::string> forecast(int64_t step, int64_t steps, double elapsed);
+  double step_seconds() const;
+  // What is set aside for the end of the command.
+  double closing_seconds() const;
+
+  // How many of each there are in a mean step.
+  struct Pauses {
+    double evaluations = 0, checkpoints = 0;
+  };
+  // Once at most, as soon as the pace shows it: a warning that the steps after `step` will not fit.
+  std::optional<std::string> forecast(int64_t step, int64_t steps, double elapsed, Pauses pauses);
 
  private:
-  double step_seconds() const;
   double pass_seconds(const PassWork& work) const;
-  double closing_seconds() const;
+  double validation_seconds() const { return validation_ > 0 ? validation_ : pass_seconds(valid_); }
 
   double limit_;
   PassWork valid_, test_;

@@ -4,6 +4,7 @@
 
 #include "train/engine.h"
 #include "train/identity.h"
+#include "train/model_store.h"
 #include "train/run_folder.h"
 
 namespace octavo {
@@ -15,42 +16,65 @@ Json final_summary(const fs::path& folder) {
   return member<Json>(summary, "status") == Json("done") ? summary : Json();
 }
 
-bool can_continue(const fs::path& folder) {
-  return !read_record(folder).is_null() &&
-         (!Checkpoints(folder).empty() || !final_summary(folder).is_null());
+// How far a run has come, if it can be continued or copied.
+std::optional<int64_t> step_reached(const fs::path& folder) {
+  if (read_record(folder).is_null()) return std::nullopt;
+  const auto last = member<int64_t>(final_summary(folder), "steps");
+  return last ? last : Checkpoints(folder).newest_step();
 }
 
-void require_same(const fs::path& folder, const Json& record, const Job& job) {
+bool has_had_checkpoint(const fs::path& folder) {
+  const fs::path log = folder / "events.jsonl";
+  return fs::exists(log) &&
+         MappedFile(log).bytes().find(R"({"event":"checkpoint")") != std::string_view::npos;
+}
+
+void require_same(const fs::path& folder, Json record, const Job& job, bool compares_steps = true) {
+  if (!compares_steps) record["identity"]["steps"] = 0;
   const auto lines = differences(record.value("identity", Json::object()), identity_of(job));
   if (lines.empty()) return;
-  throw InputError("{} holds a run with other data or settings\n{}\n{}", folder.string(),
-                   fmt::join(lines, "\n"),
+  throw InputError("{} holds a run with other data or settings\n{}\nput them back to resume it, {}",
+                   folder.string(), fmt::join(lines, "\n"),
                    folder == job.options.out
-                       ? "put them back to resume it, choose another --out, or pass --overwrite to "
-                         "replace it"
-                       : "put them back to resume it, or leave out --resume-from");
+                       ? "choose another --out, or pass --overwrite to replace it"
+                       : "or leave out --resume-from");
+}
+
+[[noreturn]] void refuse_without_checkpoint(const fs::path& folder) {
+  throw InputError(
+      "{} has a model, but no longer a checkpoint to continue from\n"
+      "to train that model further, pass --model {} and another --out; or pass --overwrite",
+      folder.string(), (folder / "model").string());
 }
 
 }  // namespace
 
-EarlierRun::EarlierRun(const TrainOptions& options) {
+EarlierRun::EarlierRun(const TrainOptions& options, const Events& events) {
   const fs::path& source = options.resume_from;
   std::error_code absent;
   const bool is_own = fs::equivalent(source, options.out, absent);
   if (is_own && options.overwrite) {
     throw InputError("--overwrite would remove the run that --resume-from names\nleave out one");
   }
-  if (!options.overwrite && can_continue(options.out)) {
-    folder_ = options.out;
-  } else if (!source.empty() && !is_own) {
-    if (!can_continue(source)) {
+  auto own_step = step_reached(options.out);
+  if (own_step && options.overwrite) {
+    events.note(fmt::format("--overwrite will remove the run in {}, which has reached step {}",
+                            options.out.string(), *std::exchange(own_step, std::nullopt)));
+  }
+  if (own_step) folder_ = options.out;
+  if (!source.empty() && !is_own) {
+    if (step_reached(source) > own_step) {
+      folder_ = source;
+      lock_run(lock_.emplace(source, O_RDONLY), /*is_reader=*/true);
+    } else if (own_step) {
+      events.note(fmt::format("--resume-from is not used, since it has nothing past step {} of {}",
+                              *own_step, folder_.string()));
+    } else {
       throw InputError(
           "--resume-from {} has no checkpoint\n"
           "give the --out folder of an earlier run, which holds run.json and checkpoints/",
           source.string());
     }
-    folder_ = source;
-    lock_run(lock_.emplace(source, O_RDONLY), /*is_reader=*/true);
   }
   if (folder_.empty()) return;
   record_ = read_record(folder_);
@@ -72,17 +96,28 @@ TrainOptions EarlierRun::resolve(TrainOptions options, const Hardware& hardware)
 void EarlierRun::check(Job& job, const Events& events) const {
   const fs::path& out = job.options.out;
   // A run that ended before it had a checkpoint or a model has nothing to lose.
-  const bool guards_model = !job.options.overwrite && fs::exists(out / "model");
-  if (!guards_model && folder_.empty()) return;
+  const bool replaces_work = folder_ != out && !job.options.overwrite &&
+                             (fs::exists(out / "model") || !Checkpoints(out).empty());
+  if (!replaces_work && folder_.empty()) return;
   job.load_weights(events);
-  if (!folder_.empty()) require_same(folder_, record_, job);
-  if (guards_model && folder_ != out) require_same(out, read_record(out), job);
+  // A longer schedule binds only once a checkpoint has followed it.
+  if (!folder_.empty()) require_same(folder_, record_, job, /*compares_steps=*/!summary_.is_null());
+  if (replaces_work) require_same(out, read_record(out), job);
+  if (!folder_.empty()) return;
+  if (has_had_checkpoint(out)) refuse_without_checkpoint(out);
+  events.note(out.string() + " has no checkpoint yet, so the run starts again");
 }
 
 std::optional<Json> EarlierRun::outcome(const Job& job) const {
   if (summary_.is_null()) return std::nullopt;
-  const bool has_given_up = member<Json>(summary_, "stopped_by") == Json("patience");
+  const bool has_given_up = summary_.at("stopped_by") == "patience";
   if (!has_given_up && summary_.at("steps") < job.schedule.steps) return std::nullopt;
+  if (const ModelStore store(folder_); !store.has_whole(summary_.at("model_step"))) {
+    throw InputError(
+        "the run in {} is finished, but {} is missing or damaged\n"
+        "put the model back, or train again with --overwrite and without --resume-from",
+        folder_.string(), store.best().string());
+  }
   return std::optional<Json>(std::in_place, summary_);
 }
 
@@ -92,10 +127,7 @@ std::optional<Checkpoint> EarlierRun::checkpoint(const Job& job, const Events& e
   if (newest) {
     require_same(folder_, newest->record, job);
   } else if (!outcome(job)) {
-    throw InputError(
-        "{0} is finished, and has no checkpoint to continue from\n"
-        "to train its model further, pass --model {1} and another --out",
-        folder_.string(), (folder_ / "model").string());
+    refuse_without_checkpoint(folder_);
   }
   return newest;
 }

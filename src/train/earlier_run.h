@@ -1,4 +1,4 @@
-// The run that a command continues: the one in --out, or else that of --resume-from.
+// The run that a command continues: the one in --out, or that of --resume-from if it is further on.
 #pragma once
 
 #include "runtime/hardware.h"
@@ -10,7 +10,7 @@ namespace octavo {
 class EarlierRun {
  public:
   // Only reads. --out must be locked.
-  explicit EarlierRun(const TrainOptions& options);
+  EarlierRun(const TrainOptions& options, const Events& events);
 
   // Empty if there is none, and the command starts afresh.
   const fs::path& folder() const { return folder_; }

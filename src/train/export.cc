@@ -1,6 +1,7 @@
 #include "train/export.h"
 
 #include "base/folder.h"
+#include "base/hash.h"
 #include "hub/safetensors.h"
 #include "models/model.h"
 
@@ -63,6 +64,7 @@ void export_model(const fs::path& folder, const Job& job, const KeptModel& model
   for (const WeightSpec& spec : weight_specs(job.config)) tensors.push_back({spec.name, spec.dims});
   write_folder(folder, [&](const fs::path& draft) {
     write_safetensors(draft / "model.safetensors", tensors, weights);
+    config["octavo"]["checksum"] = Hash().add_file(draft / "model.safetensors").hex();
     write_json(draft / "config.json", config);
     save_tokenizer(job.base.tokenizer, job.base.tokenizer_files, job.fitting.max_length, draft);
     write_file(draft / "README.md", make_card(job, model.scores));

@@ -48,7 +48,8 @@ Json identity_of(const Job& job) {
   const ModelConfig& config = job.config;
   const TaskSpec& task = job.task->spec();
   Json identity = job.settings();
-  identity.erase("warmup_steps");  // A longer run may have more.
+  // What these come to is compared below.
+  for (const char* key : {"warmup_steps", "dropout", "head_dropout"}) identity.erase(key);
   identity.update(
       {{"model",
         fmt::format("{}, {} of width {} and {}, with the hash {}", config.family->model_type,
@@ -57,6 +58,7 @@ Json identity_of(const Job& job) {
        {"train", split_identity(job.train)},
        {"valid", job.valid ? Json(split_identity(*job.valid)) : Json()},
        {"test", job.test ? Json(split_identity(*job.test)) : Json()},
+       {"metrics_by", or_null(job.options.columns.group)},
        {"classes", task.labels},
        {"positive", task.is_binary() ? Json(task.labels[task.positive]) : Json()},
        {"dropout_rates", dropout_rates(config.dropout)},

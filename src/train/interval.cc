@@ -1,5 +1,6 @@
 #include "train/interval.h"
 
+#include <algorithm>
 #include <cmath>
 
 #include "base/duration.h"
@@ -29,11 +30,19 @@ Interval::Interval(std::string_view flag, std::string_view text) {
 
 bool Interval::ends_at(int64_t step, int64_t steps_per_epoch, double seconds) const {
   if (unit_ == Unit::kSecond) return seconds >= count_;
-  const double length = count_ * static_cast<double>(unit_ == Unit::kEpoch ? steps_per_epoch : 1);
-  const auto ended = [&](int64_t steps) {
-    return std::floor((static_cast<double>(steps) + 1e-6) / length);  // Ten tenths make an epoch.
+  const double length = steps(steps_per_epoch);
+  const auto ended = [&](int64_t done) {
+    return std::floor((static_cast<double>(done) + 1e-6) / length);  // Ten tenths make an epoch.
   };
   return ended(step) > ended(step - 1);
+}
+
+double Interval::per_step(int64_t steps_per_epoch, double step_seconds) const {
+  return std::min(1.0, unit_ == Unit::kSecond ? step_seconds / count_ : 1 / steps(steps_per_epoch));
+}
+
+double Interval::steps(int64_t steps_per_epoch) const {
+  return count_ * static_cast<double>(unit_ == Unit::kEpoch ? steps_per_epoch : 1);
 }
 
 std::string Interval::text() const {

@@ -1,16 +1,34 @@
 #include "train/model_store.h"
 
 #include "base/error.h"
+#include "base/hash.h"
 #include "base/json.h"
 #include "train/step_folders.h"
 
 namespace octavo {
 
+namespace {
+
+// What export_model noted in the config, or null.
+Json noted(const fs::path& model, const std::string& key) {
+  const Json config = read_json_or_null(model / "config.json");
+  const Json::json_pointer place("/octavo/" + key);
+  return config.contains(place) ? config[place] : Json();
+}
+
+}  // namespace
+
 int64_t ModelStore::best_step() const {
-  const Json config = read_json_or_null(best() / "config.json");
-  const Json::json_pointer step("/octavo/step");
-  return config.contains(step) && config[step].is_number_integer() ? config[step].get<int64_t>()
-                                                                   : 0;
+  const Json step = noted(best(), "step");
+  return step.is_number_integer() ? step.get<int64_t>() : 0;
+}
+
+bool ModelStore::has_whole(int64_t step) const {
+  const std::map<int64_t, fs::path> places = found();
+  if (!places.contains(step)) return false;
+  const fs::path weights = places.at(step) / "model.safetensors";
+  return fs::exists(weights) &&
+         noted(places.at(step), "checksum") == Hash().add_file(weights).hex();
 }
 
 fs::path ModelStore::new_model(int64_t step) const { return step_folder(spares(), step); }

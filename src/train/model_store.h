@@ -22,7 +22,8 @@ class ModelStore {
   fs::path best() const { return run_ / "model"; }
   // That of the model in best(), or 0.
   int64_t best_step() const;
-  bool has(int64_t step) const { return found().contains(step); }
+  // Whether that model is in any of the places, with the weights that were written.
+  bool has_whole(int64_t step) const;
 
   // Where a new model and its predictions are written.
   fs::path new_model(int64_t step) const;

@@ -41,8 +41,12 @@ void fit_host_memory(const Job& job, Strategy& strategy) {
   const HostMemory memory = host_memory();
   const bool is_cpu = strategy.hardware().platform == "cpu";
   const int devices = strategy.hardware().target.replicas;
-  const int64_t beside = (is_cpu ? kCpuCompilerBytes : kAcceleratorCompilerBytes) +
-                         transfer_bytes(strategy.programs().sharding()) +
+  // Measured: evaluation's weights, and the holes that arrays leave in the heap.
+  const int64_t weights =
+      bytes_of(weight_shapes(cut_down(job.config, strategy.rows()), DType::kF32));
+  const int64_t plugin =
+      is_cpu ? kCpuCompilerBytes + devices * weights * 5 / 4 : kAcceleratorCompilerBytes;
+  const int64_t beside = plugin + transfer_bytes(strategy.programs().sharding()) +
                          std::max(estimate_bytes(job, job.valid), estimate_bytes(job, job.test));
   const int64_t needed = beside + (is_cpu ? devices * strategy.resident_bytes() : 0);
   if (needed > memory.available) {
@@ -66,7 +70,7 @@ int64_t disk_bytes(const Job& job, const Strategy& strategy) {
     model += bytes_under(fs::canonical(file));
 
   // Those that are kept, those that a checkpoint would go back to, and the one being written.
-  const int64_t models = job.valid ? std::min(2 * job.options.keep + 1, job.schedule.steps) : 1;
+  const int64_t models = job.valid ? std::min(2 * job.options.keep + 1, job.schedule.steps + 1) : 2;
   const int64_t checkpoint = 3 * trained * int64_t{sizeof(float)};
   return 2 * checkpoint + models * (model + prediction_file_bytes(job, job.valid)) +
          prediction_file_bytes(job, job.test) + kLogBytesAStep * job.schedule.steps;

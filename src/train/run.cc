@@ -3,6 +3,7 @@
 #include <cmath>
 #include <deque>
 
+#include "base/duration.h"
 #include "base/folder.h"
 #include "base/strings.h"
 #include "models/cost.h"
@@ -86,8 +87,7 @@ void Run::announce(const Checkpoint* from, int64_t disk_bytes) const {
   if (before == schedule.steps) return;
   events_.note(
       fmt::format("the run grows from {} to {} steps. The new schedule is {}, with {} of warm-up "
-                  "to {:g}, so the "
-                  "rate goes on from {:.3g} and ends at {:.3g}",
+                  "to {:g}, so the rate goes on from {:.3g} and ends at {:.3g}",
                   before, schedule.steps, schedule.kind, counted(schedule.warmup_steps, "step"),
                   schedule.peak, schedule.rate(state_.step + 1), schedule.rate(schedule.steps)));
 }
@@ -110,7 +110,8 @@ Json Run::operator()() try {
   return conclude("stopped", "signal");
 } catch (const std::exception& error) {
   try {
-    conclude("failed", nullptr, error.what());
+    const bool has_diverged = dynamic_cast<const Diverged*>(&error) != nullptr;
+    conclude("failed", has_diverged ? Json("divergence") : Json(), error.what());
   } catch (const std::exception&) {  // The disk may be full, and the first error says more.
   }
   throw;
@@ -124,7 +125,12 @@ void Run::train() {
     if (state_.evaluated < state_.step && is_evaluation_due(state_.step)) evaluate();
     if (is_over()) return;
     if (deadline_ && steps_ == 1) measure_saving();
-    if (!has_time_for(state_.step + 1)) return;
+    if (!has_time_for(state_.step + 1)) {
+      return events_.note(fmt::format(
+          "the run will not fit in the time limit: {} is gone, and {} is kept to save, evaluate "
+          "and test",
+          format_duration(watch_.seconds()), format_duration(deadline_->closing_seconds())));
+    }
     if (saved_.step < state_.step && is_save_due(state_.step)) {
       save();
     } else {
@@ -178,12 +184,17 @@ void Run::finish(const Step& step, Stopwatch& lap) {
                         {"tokens", step.tokens},
                         {"flops", step.flops},
                         {"host_wait_seconds", step.host_wait_seconds}});
-  if (!deadline_) return;
-  deadline_->count_step(std::exchange(lap, {}).seconds(), step.flops);
-  if (const auto warning =
-          deadline_->forecast(state_.step, job_.schedule.steps, watch_.seconds())) {
-    events_.note(*warning);
-  }
+  if (deadline_) forecast(std::exchange(lap, {}).seconds(), step.flops);
+}
+
+void Run::forecast(double seconds, double flops) {
+  deadline_->count_step(seconds, flops);
+  const double pace = deadline_->step_seconds();
+  const Deadline::Pauses pauses{job_.valid ? job_.eval_every.per_step(steps_per_epoch_, pace) : 0,
+                                job_.save_every.per_step(steps_per_epoch_, pace)};
+  const auto warning =
+      deadline_->forecast(state_.step, job_.schedule.steps, watch_.seconds(), pauses);
+  if (warning) events_.note(*warning);
 }
 
 void Run::evaluate() {
@@ -258,6 +269,7 @@ Json Run::conclude(std::string_view status, const Json& stopped_by, const Json& 
   const auto ratio = [](auto count, double per) {
     return per > 0 ? Json(static_cast<double>(count) / per) : Json();
   };
+  // A failure may have come in the middle of a step, which leaves no rate to give.
   const double seconds = error.is_null() ? timing_.training : 0;
   Timing timing = timing_;
   timing.compiling = engine_.compile_wait_seconds();
@@ -287,6 +299,7 @@ Json Run::conclude(std::string_view status, const Json& stopped_by, const Json& 
   // The summary is last, since it is what makes a run finished.
   events_.emit("end", summary);
   write_json(folder_.summary(), summary);
+  events_.begin("closing the devices");
   return summary;
 }
 

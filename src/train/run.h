@@ -24,6 +24,7 @@ class Run {
   void train();
   void train_until_pause();
   void finish(const Step& step, Stopwatch& lap);
+  void forecast(double seconds, double flops);
   void evaluate();
   void save();
   void measure_saving();

@@ -14,14 +14,19 @@ namespace {
 constexpr const char* kMarker = "run.json";
 constexpr const char* kFormat = "octavo-run";
 constexpr int kVersion = 1;
-// In the order in which they are removed, so that no kill leaves a claim to what has gone.
+// In the order in which they are removed, so that no kill leaves a claim to what has gone. The
+// first two make those claims.
 constexpr const char* kOutputs[] = {"summary.json", "checkpoints",           "model",
                                     "best",         "predictions/valid.csv", "predictions/test.csv",
                                     "events.jsonl"};
 
-// As AtomicFile and write_folder name what they are writing.
+// NAME.tmp, NAME.old.tmp or NAME.PID.tmp, as base/ names what is half written or half removed.
 bool is_draft_of(const fs::path& path, const fs::path& target) {
-  return path.extension() == ".tmp" && path.string().starts_with(target.string() + ".");
+  if (path.extension() != ".tmp") return false;
+  const fs::path name = path.stem();
+  const std::string mark = name.extension();
+  const bool is_marked = mark == ".old" || mark.find_first_not_of(".0123456789") == mark.npos;
+  return name == target.filename() || (is_marked && name.stem() == target.filename());
 }
 
 // A kill may have left a draft of the first file.
@@ -145,10 +150,11 @@ void RunFolder::open(const Json& record, const fs::path& origin, const Checkpoin
   if (!copies) return;
 
   // The checkpoint goes last. Until it is here, the same command copies again.
-  for (const char* name : {"model", "best", "predictions/valid.csv", "predictions/test.csv",
-                           "events.jsonl", "checkpoints/models"}) {
+  const auto copy = [&](const fs::path& name) {
     if (fs::exists(origin / name)) copy_whole(origin / name, path_ / name);
-  }
+  };
+  std::ranges::for_each(std::span(kOutputs).subspan(2), copy);
+  copy("checkpoints/models");
   remove_drafts();
   if (from != nullptr) {
     copy_whole(from->folder, Checkpoints(path_).folder() / from->folder.filename());

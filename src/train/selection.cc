@@ -17,12 +17,20 @@ Selection::Selection(Engine& engine, const Job& job, const Strategy& strategy, T
 }
 
 void Selection::forget_missing(RunState& state) const {
+  const int64_t saved_evaluated = state.evaluated;
   std::erase_if(state.kept, [&](const KeptModel& model) {
-    if (store_.has(model.step)) return false;
-    events_.note(fmt::format("the model of step {} is no longer in the run's folder", model.step));
+    if (store_.has_whole(model.step)) return false;
+    events_.note(
+        fmt::format("the model of step {} is missing or damaged, and is left out", model.step));
     return true;
   });
   if (state.kept.empty()) state.evaluated = state.stale = 0;
+  if (const int64_t step = store_.best_step(); step > saved_evaluated) {
+    events_.note(fmt::format(
+        "the checkpoint does not rank the model of step {}, so the run will replace it; copy {} to "
+        "keep it",
+        step, store_.best().string()));
+  }
 }
 
 void Selection::wait_for_programs() {

@@ -16,7 +16,7 @@ class Selection {
 
   const ModelStore& store() const { return store_; }
 
-  // Takes out of `state` the models that are no longer on the disk, with a note.
+  // Takes out of `state` the models that are not whole on the disk, with a note.
   void forget_missing(RunState& state) const;
 
   // So that ending the run holds no wait of unknown length: finishes compiling, and exports once in

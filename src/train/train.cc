@@ -42,7 +42,7 @@ Json finished(Json summary, const Job& job, RunFolder& folder, const EarlierRun&
 Json train(const TrainOptions& options, const Events& events) {
   const Stopwatch watch;
   RunFolder folder(options);
-  const EarlierRun earlier(options);
+  const EarlierRun earlier(options, events);
   events.begin("opening the data");
   const DataFiles files(options);
   Engine engine = open_engine(options, events);

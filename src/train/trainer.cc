@@ -169,7 +169,7 @@ Buffers Trainer::weights_for(const UsedRows& rows) const {
 
 void report_divergence(const Job& job, std::string_view what, int64_t step,
                        const std::string& where) {
-  throw Error(
+  throw Diverged(
       "{} is not finite at step {}, so training has diverged\n{}"
       "pass a --learning-rate below {}, or a longer --warmup, with --overwrite or another --out",
       what, step, where.empty() ? "" : where + "\n", job.schedule.peak);

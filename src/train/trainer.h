@@ -70,6 +70,12 @@ class Trainer {
   double decay_ = 1;  // As RunState::unused_rows_scale.
 };
 
+// Resuming would only repeat it.
+class Diverged : public Error {
+ public:
+  using Error::Error;
+};
+
 // Throws the error of a run whose `what` is not finite, with `where` as a further line if any.
 [[noreturn]] void report_divergence(const Job& job, std::string_view what, int64_t step,
                                     const std::string& where = "");

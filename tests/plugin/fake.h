@@ -5,11 +5,11 @@
 //   FAKE_TPU_MEMORY=BYTES    of each device; a program that needs more does not compile
 //   FAKE_TPU_FAIL_AT=N       the Nth Execute and all after it fail, but only in an event
 //   FAKE_TPU_FAIL_WITH=HOW   `oom`: for want of memory; `hang`: one device never ends; `lone`: one
-//                            fails and the others never end; or the call does `abort`, `segfault`
-//                            or `exit`
-//   FAKE_TPU_STUCK=WHERE     a `compile`, a large `download` or the `close` of the client never
-//   ends FAKE_TPU_SECONDS=X       each Execute takes so long FAKE_TPU_BROKEN=1        the devices
-//   do not open FAKE_TPU_LACKS=HOW       its optional functions are `absent` or `unimplemented`
+//                            fails, and the others never end; `abort`, `segfault` or `exit`
+//   FAKE_TPU_STUCK=WHERE     a `compile`, a large `download` or the client's `close` never ends
+//   FAKE_TPU_SECONDS=X       each Execute takes so long
+//   FAKE_TPU_BROKEN=1        the devices do not open
+//   FAKE_TPU_LACKS=HOW       its optional functions are `absent` or `unimplemented`
 //   FAKE_TPU_GPU=NAME        it is the CUDA plugin, with GPUs of this name
 //   FAKE_TPU_CAPABILITY=8.0  and this compute capability
 #pragma once

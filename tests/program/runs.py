@@ -1,5 +1,6 @@
 """Runs that a test disturbs, and how it compares them with one that was left alone."""
 
+import json
 import os
 import signal
 import subprocess
@@ -78,7 +79,9 @@ def outcome(run):
     """All that a finished run holds, but for its times and paths."""
     timed = ("events.jsonl", "summary.json", "run.json", "state.json", "checksums")
     files = {name: name.endswith(timed) or data for name, data in files_of(run.folder).items()}
+    state = run.folder / f"checkpoints/step-{run.summary['steps']}/state.json"
     return files | {
+        "state": json.loads(state.read_text())["state"],
         "steps": [(e["step"], e["loss"], e["learning_rate"]) for e in run.events("step")],
         "evaluations": [(e["step"], e["best"], e["valid"]) for e in run.events("evaluation")],
         "summary": [run.summary[key] for key in ("status", "steps", "examples", "valid", "test")],

@@ -147,6 +147,14 @@ def test_the_estimate_of_disk_space_refuses_or_suffices(toy, undisturbed, disk):
     train_job(toy, disk.path / "run", via=disk.via, **TPU)
 
 
+def test_the_estimate_holds_for_a_run_that_replaces_its_last_model(disk, tmp_path):
+    flags = {"max_steps": 8, "time_limit": "0.001s", "status": 75}
+    needed = train(TINY, tmp_path / "trial", **flags).events("start")[0]["disk_bytes"]
+    disk.remount(f"size={needed + 200_000}")
+    for _ in range(3):
+        train(TINY, disk.path / "run", via=disk.via, **flags)
+
+
 def test_a_closed_pipe_ends_nothing(toy, undisturbed, tmp_path):
     with Running(toy, tmp_path, **on_fake_tpu(seconds=0.01)) as running:
         running.read_until("step 1/")
@@ -165,6 +173,7 @@ def test_a_bad_row_is_named_and_reaches_no_checkpoint(toy, tmp_path):
     flags = {"train": data, "task": "regress", "batch_size": 4, "save_every": 1}
     run = train(toy, tmp_path / "run", status=1, **flags)
     good = run.steps("step")[-1]
+    assert "resumes from" not in run.stderr
     cause, where, _ = run.summary["error"].split("\n")
     assert f"the loss is not finite at step {good + 1}," in cause
     lines = where.removeprefix(f"that step has {data}, lines ").split(", ")
@@ -204,7 +213,7 @@ def test_too_little_memory_is_refused(toy, tmp_path, files):
 
 
 def test_cached_files_are_free_and_a_cpu_step_shrinks_to_what_is(tmp_path):
-    env = limited(tmp_path, group_files(2e9, 199e7, 215e6))
+    env = limited(tmp_path, group_files(2e9, 199e7, 217e6))
     run = train(TINY, tmp_path / "run", env=env, max_steps=1, batch_size=240)
     start = run.events("start")[0]
     assert start["micro_batches"] > 1

@@ -1,6 +1,7 @@
 """Checkpoints, the models that are kept, and what a resumed run may change."""
 
 import json
+import os
 import shutil
 import subprocess
 
@@ -165,8 +166,8 @@ def test_other_changes_are_refused_with_the_difference(toy_copy, stopped, tmp_pa
         return [line.strip() for line in stderr.splitlines() if ", and is now " in line]
 
     before = files_of(stopped.folder)
-    assert refusal(learning_rate=0.02, max_steps=39, eval_every="epoch") == [
-        "steps was 40, and is now 39",
+    assert refusal(max_steps=39) == ["steps was 40, and is now 39"]
+    assert refusal(learning_rate=0.02, eval_every="epoch") == [
         "learning_rate was 0.03, and is now 0.02",
         'eval_every was "3", and is now "1epoch"',
     ]
@@ -184,6 +185,7 @@ def test_other_changes_are_refused_with_the_difference(toy_copy, stopped, tmp_pa
     assert files_of(stopped.folder) == before
 
     fresh = train_job(toy_copy, stopped.folder, max_steps=2, overwrite=True)
+    assert "--overwrite will remove the run" in fresh.stderr
     assert fresh.steps("step") == [1, 2]
     assert checkpoints_of(fresh) == [2]
     assert not (fresh.folder / "best").exists()
@@ -197,11 +199,46 @@ def test_two_runs_cannot_share_a_folder(toy, tmp_path):
         assert "another run is using" in reader.stderr
 
 
-def test_a_run_goes_on_without_a_model_that_was_taken_away(toy, stopped):
-    shutil.rmtree(stopped.model)
+def cut_weights(model):
+    os.truncate(model / "model.safetensors", 1000)
+
+
+@pytest.mark.parametrize("harm", [shutil.rmtree, cut_weights])
+def test_a_lost_model_is_noticed(toy, stopped, harm):
+    harm(stopped.model)
     run = train_job(toy, stopped.folder, **TPU)
-    assert "is no longer in the run's folder" in run.stderr
+    assert "is missing or damaged, and is left out" in run.stderr
     assert evaluate(run.model, VALID, **TPU)["loss"] == pytest.approx(run.summary["valid"]["loss"])
+    harm(run.model)
+    assert "is finished, but" in train_job(toy, run.folder, status=2).stderr
+
+
+def test_a_stopped_run_without_its_checkpoints_is_not_replaced(toy, stopped):
+    shutil.rmtree(stopped.folder / "checkpoints")
+    before = files_of(stopped.folder)
+    assert "no longer a checkpoint" in train_job(toy, stopped.folder, status=2).stderr
+    assert files_of(stopped.folder) == before
+
+
+def test_the_run_that_is_further_on_is_used(toy, stopped, undisturbed):
+    run = train_job(toy, stopped.folder, resume_from=undisturbed.folder)
+    assert f"the run in {undisturbed.folder} is finished" in run.stderr
+    assert_same(run, undisturbed)
+    assert "is not used" in train_job(toy, run.folder, resume_from=undisturbed.folder).stderr
+
+
+def test_a_longer_schedule_that_saved_nothing_can_be_taken_back(toy, undisturbed, tmp_path):
+    out = shutil.copytree(undisturbed.folder, tmp_path / "run")
+    train_job(toy, out, max_steps=4000, status=1, **on_fake_tpu(fail_at=2))
+    assert_same(train_job(toy, out, **TPU), undisturbed)
+
+
+def test_only_the_runs_own_drafts_are_removed(toy, stopped):
+    ours = ["model.tmp", "model.old.tmp", "summary.json.12.tmp"]
+    for name in [*ours, "model.notes.tmp", "mine.tmp"]:
+        (stopped.folder / name).touch()
+    train_job(toy, stopped.folder, **TPU)
+    assert {path.name for path in stopped.folder.glob("*.tmp")} == {"model.notes.tmp", "mine.tmp"}
 
 
 def test_a_checkpoint_of_version_1_resumes(tmp_path):

@@ -54,13 +54,13 @@ def test_a_signal_does_not_wait_for_a_compile(toy, tmp_path):
 
 
 def test_a_run_out_of_time_leaves_a_model_and_resumes_as_if_undisturbed(toy, tmp_path):
-    flags = {"eval_every": 100, "max_steps": 200, "keep": 1, "save_every": None}
+    flags = {"eval_every": 150, "max_steps": 200, "keep": 1, "save_every": None}
     whole = train_job(toy, tmp_path / "whole", **flags, **TPU)
     slow = on_fake_tpu(seconds=0.05)
     run = train_job(toy, tmp_path / "run", time_limit="5s", status=75, **flags, **slow)
     assert [run.summary[key] for key in ("status", "stopped_by")] == ["stopped", "time_limit"]
-    assert run.summary["model_step"] == run.summary["steps"] == checkpoints_of(run)[-1] < 100
-    assert "will not fit in the time limit" in run.stderr
+    assert run.summary["model_step"] == run.summary["steps"] == checkpoints_of(run)[-1] < 150
+    assert "the run will not fit in the time limit" in run.stderr
     tested = read_csv(run.folder / "predictions/test.csv")
     predict(run.model, VALID, tmp_path / "p.csv", **TPU)
     assert tested == read_csv(tmp_path / "p.csv")
@@ -84,12 +84,13 @@ def broken(toy, out, **settings):
     return run, run.stderr[run.stderr.index("error: ") :]
 
 
-def test_a_device_that_hangs(toy, tmp_path):
+def test_a_device_that_hangs(toy, undisturbed, tmp_path):
     run, error = broken(toy, tmp_path, fail_at=7, fail_with="hang")
     assert f"after 1s, still training, at step 7 of 40, {DEVICES}" in run.stderr
     assert f"no progress for 2s while training, at step 7 of 40, {DEVICES}" in error
     assert error.endswith(f"resumes from {tmp_path}/checkpoints/step-4\n")
     assert run.summary["status"] == "failed"
+    assert set(run.summary) == set(undisturbed.summary)
     assert train_job(toy, tmp_path, **PLAIN, **TPU).steps("step") == list(range(1, 41))
 
 
@@ -98,6 +99,7 @@ def test_a_device_that_fails(toy, tmp_path, how):
     """Even while the other waits for it."""
     run, error = broken(toy, tmp_path, fail_at=7, fail_with=how)
     assert error == "error: cannot run the program: Core halted\n"
+    assert f"failed while training, at step 7 of 40, {DEVICES}; " in run.stderr
     assert f"resumes from {tmp_path}/checkpoints/step-4" in run.stderr
     assert (run.summary["status"], run.summary["steps"]) == ("failed", 6)
 

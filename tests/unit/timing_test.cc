@@ -45,10 +45,12 @@ TEST(Deadlines, LeaveRoomForWhatWasMeasured) {
   EXPECT_FALSE(deadline.allows(1, 1000 - 153 - 1.9));
   EXPECT_FALSE(deadline.allows(2, 1000 - 153 - 2.1));
 
-  EXPECT_EQ(Deadline(deadline).forecast(4, 300, 100), std::nullopt);
-  EXPECT_THAT(deadline.forecast(4, 904, 100).value_or(""),
-              ::testing::HasSubstr("need 30m00s more, and have 12m27s"));
-  EXPECT_EQ(deadline.forecast(5, 904, 102), std::nullopt);
+  EXPECT_EQ(Deadline(deadline).forecast(4, 300, 100, {}), std::nullopt);
+  EXPECT_THAT(Deadline(deadline).forecast(4, 304, 100, {0.05, 0.025}).value_or(""),
+              ::testing::HasSubstr("needs 22m30s more"));
+  EXPECT_THAT(deadline.forecast(4, 904, 100, {}).value_or(""),
+              ::testing::HasSubstr("needs 30m00s more, and has 12m26s"));
+  EXPECT_EQ(deadline.forecast(5, 904, 102, {}), std::nullopt);
 }
 
 class Watched {
@@ -76,6 +78,8 @@ class Watched {
     return seconds;
   }
 
+  StallDetector& detector() { return detector_; }
+
   Events events;
 
  private:
@@ -91,6 +95,19 @@ TEST(Stalls, TheLimitFollowsTheSlowestStep) {
   run.step_of(200);
   run.step_of(1);
   EXPECT_EQ(run.seconds_until_stuck(false), 4000);
+}
+
+TEST(Stalls, TheLimitIsShortWhenTimeIsOrNothingIsLeftToLose) {
+  Watched run("tpu");
+  run.step_of(4);
+  run.detector().hurry();
+  EXPECT_EQ(run.seconds_until_stuck(true), 20);
+  run.events.begin("saving a checkpoint", Wait::kDevices);
+  EXPECT_EQ(run.seconds_until_stuck(true), 300);
+  run.events.emit("end", {{"status", "done"}});
+  EXPECT_EQ(run.seconds_until_stuck(true), 300);  // The summary is still to be written.
+  run.events.begin("closing the devices");
+  EXPECT_EQ(run.seconds_until_stuck(true), 10);
 }
 
 TEST(Stalls, ASlowHostThatComputesIsLeftAlone) {
