@@ -33,7 +33,7 @@ def main() -> None:
         run = Path(folder)
         job = f"--platform cpu --devices 8 --max-steps {args.steps} --learning-rate 1e-4"
         job += f" --eval-every {args.steps // 80} --save-every {args.steps // 100} --keep 2"
-        files = ["--train", SAMPLE / "train.csv", "--valid", SAMPLE / "valid.csv", "--out", run]
+        files = [f"--train={SAMPLE}/train.csv", f"--valid={SAMPLE}/valid.csv", f"--out={run}"]
         command = [args.octavo, "train", "--model", args.model, *files, *job.split(), *flags]
         peaks = [0.0] * 10  # For each tenth of the run.
         with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as child:
