@@ -4,8 +4,25 @@
 
 namespace octavo {
 
+bool is_too_deep(std::string_view json) {
+  int64_t depth = 0;
+  bool is_quoted = false;
+  for (size_t i = 0; i < json.size() && depth <= kDeepestJson; ++i) {
+    const char c = json[i];
+    if (c == '\\') ++i;
+    if (c == '"') is_quoted = !is_quoted;
+    if (!is_quoted && (c == '[' || c == '{')) ++depth;
+    if (!is_quoted && (c == ']' || c == '}')) --depth;
+  }
+  return depth > kDeepestJson;
+}
+
+Json parse_json(std::string_view text) {
+  return Json::parse(is_too_deep(text) ? "" : text, nullptr, /*allow_exceptions=*/false);
+}
+
 Json read_json(const fs::path& path) {
-  Json value = Json::parse(MappedFile(path).bytes(), nullptr, /*allow_exceptions=*/false);
+  Json value = parse_json(MappedFile(path).bytes());
   if (!value.is_object()) {
     throw InputError("{} is damaged: it is not a JSON object\nfetch or save it again",
                      path.string());

@@ -11,6 +11,13 @@ namespace octavo {
 
 using Json = nlohmann::ordered_json;
 
+// Copying and printing a value recurse, so nothing deeper is parsed.
+constexpr int kDeepestJson = 64;
+bool is_too_deep(std::string_view json);
+
+// A discarded value unless `text` is JSON, and within that depth.
+Json parse_json(std::string_view text);
+
 // Reads a file that holds one object.
 Json read_json(const fs::path& path);
 // The same, but null if the file is absent or damaged.
