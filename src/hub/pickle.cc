@@ -53,6 +53,12 @@ const Pickled& Pickled::as(Kind wanted) const {
   return *this;
 }
 
+// One text can be recalled millions of times, and is copied each time that it is used.
+const std::string& Pickled::name() const {
+  require(kind == kText && text.size() <= kLongestName);
+  return text;
+}
+
 const Pickled& Pickled::operator[](size_t index) const {
   require(kind == kList && index < items.size());
   return *items[index];
@@ -110,7 +116,7 @@ void Pickle::step(uint8_t code, FileReader& in) {
     }
     case kStackGlobal: {
       const Items names = pop(2);
-      return push_global(names[0]->string(), names[1]->string());
+      return push_global(names[0]->name(), names[1]->name());
     }
     case kReduce: {
       const Items call = pop(2);

@@ -22,7 +22,7 @@ struct Pickled {
   // Each of these is Damage if the value is not of that kind.
   const Pickled& as(Kind wanted) const;
   int64_t integer() const { return as(Kind::kInteger).number; }
-  const std::string& string() const { return as(Kind::kText).text; }
+  const std::string& name() const;  // A short text.
   const Pickled& operator[](size_t index) const;
 };
 

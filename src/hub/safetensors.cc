@@ -55,7 +55,9 @@ std::string make_header(const std::vector<NamedDims>& tensors) {
 TensorRecords list_safetensors(FileReader file) try {
   const auto header_size = file.number<int64_t>();
   if (header_size > kLongestHeader) throw Damage("it does not start with a header");
-  const auto header = nlohmann::json::parse(file.text(header_size));
+  const std::string text = file.text(header_size);
+  if (is_too_deep(text)) throw Damage("its header is nested too deeply");
+  const auto header = nlohmann::json::parse(text);
   TensorRecords records;
   for (const auto& [name, entry] : header.get_ref<const nlohmann::json::object_t&>()) {
     if (name != "__metadata__") records.emplace(name, parse_record(name, entry, file));

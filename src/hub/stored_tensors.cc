@@ -48,8 +48,15 @@ Array StoredTensors::read_rows(const std::string& name, int64_t first, int64_t c
   return rows.read();
 }
 
+const TensorRecord& StoredTensors::at(const std::string& name) const {
+  if (!contains(name)) {
+    throw InputError("{} has no tensor {}\nfetch or save it again", path_.string(), quote(name));
+  }
+  return records_.at(name);
+}
+
 const TensorRecord& StoredTensors::floats(const std::string& name) const {
-  const TensorRecord& record = records_.at(name);
+  const TensorRecord& record = at(name);
   if (record.float_bytes() == 0) {
     throw InputError("{}: the tensor {} has the type {}\nsave the model in fp32, fp16 or bf16",
                      record.data.file().path().string(), name, quote(record.type));

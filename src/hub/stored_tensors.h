@@ -14,7 +14,7 @@ class StoredTensors {
   // For messages: the file, or the folder of the shards.
   const fs::path& path() const { return path_; }
   bool contains(const std::string& name) const { return records_.contains(name); }
-  const Dims& dims(const std::string& name) const { return records_.at(name).dims; }
+  const Dims& dims(const std::string& name) const { return at(name).dims; }
 
   // In fp32, from fp32, fp16 or bf16. Any other type is an error. Threads may read at once.
   Array read(const std::string& name) const { return floats(name).read(); }
@@ -23,6 +23,7 @@ class StoredTensors {
 
  private:
   void add(const fs::path& path);
+  const TensorRecord& at(const std::string& name) const;
   const TensorRecord& floats(const std::string& name) const;
 
   fs::path path_;

@@ -30,8 +30,10 @@ std::vector<Axis> stored_axes(const Dims& dims, const Dims& strides) {
   for (size_t i = 0; i < dims.size(); ++i) {
     if (dims[i] > 1) axes.push_back({dims[i], strides[i], result_strides[i]});
   }
-  if (axes.empty()) return {{1, 1, 1}};
   std::ranges::sort(axes, std::greater(), &Axis::stored_stride);
+  // A run is read with its gaps, so elements that lie far apart are read one at a time.
+  constexpr int64_t kWidestGap = 256;
+  if (axes.empty() || axes.back().stored_stride > kWidestGap) axes.push_back({1, 1, 1});
   return axes;
 }
 

@@ -58,7 +58,7 @@ StorageId parse_storage(const Pickled& reference) {
   if (id.items.size() > 5) id[5].as(kNone);
   const auto* type = std::ranges::find(kStorageTypes, id[1].as(kGlobal).text, &StorageType::global);
   if (type == std::end(kStorageTypes)) throw Damage("a storage in it has no type");
-  return {id[2].string(), *type};
+  return {id[2].name(), *type};
 }
 
 template <class Value>
@@ -102,7 +102,7 @@ TensorRecords list_tensors(const Pickled& state, const Storages& storages) {
     const Pickled& value = *items[i + 1];
     const Pickled& tensor = calls(value, kParameter) ? (*value.argument)[0] : value;
     if (!calls(tensor, kTensor)) continue;
-    records.emplace(items[i]->string(), parse_tensor(*tensor.argument, storages));
+    records.emplace(items[i]->name(), parse_tensor(*tensor.argument, storages));
   }
   return records;
 }
@@ -140,7 +140,7 @@ TensorRecords list_stream(FileReader file) {
   }
   Storages storages;
   for (const Pickled* item : keys.root().items) {
-    const std::string& key = item->string();
+    const std::string& key = item->name();
     const int64_t bytes = checked_product(file.number<int64_t>(), look_up(element_bytes, key));
     storages.emplace(key, file.take(bytes));
   }

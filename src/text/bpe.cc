@@ -78,7 +78,8 @@ void Bpe::merge(Pieces& pieces) const {
     heap.pop_back();
     if (pieces[left].id != rule.left) continue;
     const size_t right = left + pieces[left].length;
-    if (pieces[right].id != rule.right) continue;
+    // Where pieces share an id, the left one may have grown to the word's end and kept its id.
+    if (right == pieces.size() || pieces[right].id != rule.right) continue;
 
     const size_t end = right + pieces[right].length;
     const auto length = static_cast<int32_t>(end - left);

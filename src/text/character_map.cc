@@ -18,6 +18,8 @@ uint32_t label(uint32_t unit) { return unit & (kLeaf | 0xff); }
 bool has_leaf(uint32_t unit) { return (unit & 0x100) != 0; }
 uint32_t offset(uint32_t unit) { return (unit >> 10) << ((unit & 0x200) != 0 ? 8 : 0); }
 
+constexpr size_t kLongestReplacement = 256;  // In bytes. NFKC's longest has 33.
+
 [[noreturn]] void report_damage() {
   throw InputError("the tokenizer's character map is damaged\nfetch or save the tokenizer again");
 }
@@ -74,7 +76,9 @@ std::optional<std::string_view> CharacterMap::find(CharSpan text) const {
     if (!has_leaf(node)) continue;
     const size_t value = unit(at) & ~kLeaf;
     if (value >= replacements_.size()) report_damage();
-    return &replacements_[value];
+    const std::string_view replacement = &replacements_[value];
+    if (replacement.size() > kLongestReplacement || !is_utf8(replacement)) report_damage();
+    return replacement;
   }
   return std::nullopt;
 }

@@ -27,7 +27,7 @@ const Roles kRobertaRoles = {
 
 Document read_document(const TokenizerFiles& files, const std::string& name) {
   if (!files.contains(name)) return Document::object();
-  return Document::parse(MappedFile(files.at(name)).bytes());
+  return read_object(files.at(name));
 }
 
 // The config, with the special tokens that older versions kept in a file of their own.
@@ -77,7 +77,7 @@ std::vector<AddedToken> read_added(const TokenizerFiles& files, const Document& 
   std::vector<AddedToken> added;
   const Document older = read_document(files, "added_tokens.json");
   for (const auto& entry : older.items()) {
-    added.push_back({.id = entry.value(), .content = entry.key(), .normalized = true});
+    added.push_back({.id = read_id(entry.value()), .content = entry.key(), .normalized = true});
   }
   for (AddedToken& token : specials) {
     token.id = older.value(token.content, vocabulary.find(token.content));
@@ -85,7 +85,8 @@ std::vector<AddedToken> read_added(const TokenizerFiles& files, const Document& 
   }
   const Document listed = settings.value("added_tokens_decoder", Document::object());
   for (const auto& entry : listed.items()) {
-    added.push_back(read_added_token(Document::parse(entry.key()), entry.value()));
+    const Document id = Document::parse(is_too_deep(entry.key()) ? "" : entry.key());
+    added.push_back(read_added_token(read_id(id), entry.value()));
   }
   return added;
 }
@@ -109,7 +110,7 @@ TokenizerParts read_roberta(const TokenizerFiles& files, const Document& setting
   require_class(settings, {"RobertaTokenizer"});
   PieceList pieces;
   const Document listed = read_document(files, "vocab.json");
-  for (const auto& entry : listed.items()) pieces.add(entry.key(), entry.value());
+  for (const auto& entry : listed.items()) pieces.add(entry.key(), read_id(entry.value()));
   Vocabulary vocabulary(std::move(pieces));
   const auto id = [&](const char* role) {
     return vocabulary.at(special(settings, kRobertaRoles, role).content);
@@ -241,6 +242,11 @@ void record_settings(const TokenizerParts& parts, Document& config) {
   }
 }
 
+[[noreturn]] void refuse_damaged(const TokenizerFiles& files, const std::exception& cause) {
+  throw InputError("the tokenizer's files in {} are damaged: {}\nfetch or save them again",
+                   files.begin()->second.parent_path().string(), cause.what());
+}
+
 }  // namespace
 
 bool has_vocabulary(const TokenizerFiles& files) {
@@ -260,8 +266,9 @@ Tokenizer load_tokenizer(const TokenizerFiles& files, std::optional<bool> normal
   apply_settings(settings, parts);
   return Tokenizer(std::move(parts));
 } catch (const Document::exception& error) {
-  throw InputError("the tokenizer's files in {} are damaged: {}\nfetch or save them again",
-                   files.begin()->second.parent_path().string(), error.what());
+  refuse_damaged(files, error);
+} catch (const TokenizerDamage& damage) {
+  refuse_damaged(files, damage);
 }
 
 void save_tokenizer(const Tokenizer& tokenizer, const TokenizerFiles& files, int64_t max_length,

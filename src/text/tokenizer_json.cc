@@ -1,5 +1,6 @@
 #include "text/tokenizer_json.h"
 
+#include <algorithm>
 #include <charconv>
 #include <cmath>
 
@@ -9,6 +10,10 @@
 
 namespace octavo {
 namespace {
+
+// Each step may multiply a text's length, and a template may name a long list many times.
+constexpr size_t kMostSteps = 8;
+constexpr size_t kMostSpecialTokens = 64;
 
 // The library rounds a number's digits to a double, and only then divides by a power of ten. That
 // can change the last bit, which decides between splits such as "n nn" and "nn n".
@@ -45,7 +50,7 @@ struct Bulk {
   }
 
   void add_piece(const Document& entry) {
-    if (!entry.is_array()) return pieces.add(keys[2], entry);
+    if (!entry.is_array()) return pieces.add(keys[2], read_id(entry));
     pieces.add(entry.at(0).get_ref<const std::string&>(), static_cast<int32_t>(scores.size()));
     scores.push_back(as_the_library_reads(entry.at(1)));
   }
@@ -70,7 +75,14 @@ std::vector<Document> steps_of(const Document& part, const char* list) {
   for (const Document& inner : part.at(list)) {
     for (Document& step : steps_of(inner, list)) steps.push_back(std::move(step));
   }
+  if (steps.size() > kMostSteps) refuse_tokenizer("sequence", counted(std::ssize(steps), "step"));
   return steps;
+}
+
+// The content of an object such as {"Regex": ...}, whose one key is its kind.
+const Document& content_of(const Document& tagged) {
+  if (tagged.empty()) throw TokenizerDamage("{} stands where a value is needed", tagged.dump());
+  return tagged.front();
 }
 
 char32_t one_character(const Document& step, const char* key) {
@@ -97,7 +109,7 @@ Normalizer read_normalizer(const Document& step) {
   if (type == "Strip") return StripSpaces{step.at("strip_left"), step.at("strip_right")};
   if (type != "Replace") refuse_tokenizer("normalizer", type);
   if (step.at("pattern").value("Regex", "") != " {2,}") {
-    refuse_tokenizer("Replace pattern", step.at("pattern").front().get<std::string>());
+    refuse_tokenizer("Replace pattern", content_of(step.at("pattern")).get<std::string>());
   }
   return SqueezeSpaces{one_character(step, "content")};
 }
@@ -142,11 +154,16 @@ void refuse_options(const Document& model, std::initializer_list<const char*> op
 
 PieceModel read_model(const Document& model, Bulk bulk) {
   const std::string type = model_type(model);
+  if (type == "Unigram" && bulk.pieces.size() != std::ssize(bulk.scores)) {
+    throw TokenizerDamage("a piece has no score");
+  }
   Vocabulary vocabulary(std::move(bulk.pieces));
   if (type == "WordPiece") {
     const int32_t unknown = vocabulary.at(model.at("unk_token").get<std::string>());
+    const Document& longest = model.at("max_input_chars_per_word");
+    if (!longest.is_number_unsigned()) throw TokenizerDamage("a word's length is not a count");
     return WordPiece{std::move(vocabulary), unknown, model.at("continuing_subword_prefix"),
-                     model.at("max_input_chars_per_word")};
+                     longest};
   }
   if (type == "BPE") {
     refuse_options(model,
@@ -161,7 +178,8 @@ PieceModel read_model(const Document& model, Bulk bulk) {
   }
   if (type != "Unigram") refuse_tokenizer("model", type);
   refuse_options(model, {"byte_fallback"});
-  const int32_t unknown = member<int32_t>(model, "unk_id").value_or(kNoId);
+  const auto listed = member<Document>(model, "unk_id");
+  const int32_t unknown = listed ? read_id(*listed) : kNoId;
   if (unknown < 0 || unknown >= std::ssize(bulk.scores)) {
     refuse_tokenizer("model", "Unigram without an unknown piece");
   }
@@ -174,8 +192,8 @@ Template read_template(const Document& processor, const char* name, std::string_
   Template form;
   std::string met;
   for (const Document& item : processor.at(name)) {
-    const std::string id = item.front().at("id");
-    const int type = item.front().at("type_id");
+    const std::string id = content_of(item).at("id");
+    const int type = read_id(content_of(item).at("type_id"));
     if (type == 1 && met == "A" && texts == "AB" && !form.type_change) {
       form.type_change = form.between.size();
     }
@@ -187,8 +205,11 @@ Template read_template(const Document& processor, const char* name, std::string_
       continue;
     }
     Tokens& side = met.empty() ? form.before : met == "A" ? form.between : form.after;
-    for (const int32_t token : processor.at("special_tokens").at(id).at("ids")) {
-      side.push_back({token});
+    for (const Document& token : processor.at("special_tokens").at(id).at("ids")) {
+      side.push_back({read_id(token)});
+    }
+    if (side.size() > kMostSpecialTokens) {
+      refuse_tokenizer("post_processor", "a template with too many tokens");
     }
   }
   if (met != texts) refuse_tokenizer("post_processor", "a template with its texts out of order");
@@ -200,10 +221,11 @@ void read_processor(const Document& step, TokenizerParts& parts) {
   if (type == "RobertaProcessing" || type == "ByteLevel") {
     parts.trim = trim_for(step.value("trim_offsets", true), step.value("add_prefix_space", true));
   }
+  const auto id = [&](const char* role) { return read_id(step.at(role).at(1)); };
   if (type == "BertProcessing") {
-    use_bert_templates(step.at("cls").at(1), step.at("sep").at(1), parts);
+    use_bert_templates(id("cls"), id("sep"), parts);
   } else if (type == "RobertaProcessing") {
-    use_roberta_templates(step.at("cls").at(1), step.at("sep").at(1), parts);
+    use_roberta_templates(id("cls"), id("sep"), parts);
   } else if (type == "TemplateProcessing") {
     parts.single = read_template(step, "single", "A");
     parts.pair = read_template(step, "pair", "AB");
@@ -214,15 +236,35 @@ void read_processor(const Document& step, TokenizerParts& parts) {
 
 }  // namespace
 
+Document read_object(const fs::path& path, const Document::parser_callback_t& filter) {
+  const MappedFile file(path);
+  const std::string name = path.filename();
+  if (is_too_deep(file.bytes())) throw TokenizerDamage("{} is nested too deeply", name);
+  Document object = Document::parse(file.bytes(), filter);
+  if (!object.is_object()) throw TokenizerDamage("{} is not a JSON object", name);
+  return object;
+}
+
+int32_t read_id(const Document& number) {
+  if (!number.is_number_unsigned() || number.get<uint64_t>() > INT32_MAX) {
+    throw TokenizerDamage("{} is not a possible id", quote(number.dump()));
+  }
+  return number.get<int32_t>();
+}
+
 TokenizerParts read_tokenizer_json(const fs::path& path) {
   Bulk bulk;
-  Document file = Document::parse(MappedFile(path).bytes(), std::ref(bulk));
+  Document file = read_object(path, std::ref(bulk));
   TokenizerParts parts{.model = read_model(file.at("model"), std::move(bulk))};
   for (const Document& entry : file["added_tokens"]) {
-    parts.added.push_back(read_added_token(entry.at("id"), entry));
+    parts.added.push_back(read_added_token(read_id(entry.at("id")), entry));
   }
   for (const Document& step : steps_of(file["normalizer"], "normalizers")) {
     parts.normalizers.push_back(read_normalizer(step));
+  }
+  const auto is_map = [](const auto& step) { return std::holds_alternative<CharacterMap>(step); };
+  if (std::ranges::count_if(parts.normalizers, is_map) > 1) {
+    refuse_tokenizer("normalizer", "a sequence with more than one character map");
   }
   for (const Document& step : steps_of(file["pre_tokenizer"], "pretokenizers")) {
     parts.splitters.push_back(read_splitter(step));

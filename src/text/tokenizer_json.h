@@ -1,8 +1,9 @@
 // Reads the tokenizers library's own file. A component that Octavo lacks is refused by name.
 #pragma once
 
-#include <nlohmann/json_fwd.hpp>
+#include <nlohmann/json.hpp>
 
+#include "base/error.h"
 #include "base/file.h"
 #include "text/tokenizer.h"
 
@@ -11,7 +12,15 @@ namespace octavo {
 // Not Json, whose ordered objects take quadratic time to hold a vocabulary.
 using Document = nlohmann::json;
 
-// Throws Document::exception if the file is damaged.
+// What is wrong with the files, as a clause. Whoever catches it names their folder.
+class TokenizerDamage : public Error {
+ public:
+  using Error::Error;
+};
+
+// These throw TokenizerDamage or Document::exception if a file is damaged.
+Document read_object(const fs::path& path, const Document::parser_callback_t& filter = nullptr);
+int32_t read_id(const Document& number);
 TokenizerParts read_tokenizer_json(const fs::path& path);
 
 AddedToken read_added_token(int32_t id, const Document& entry);

@@ -15,18 +15,30 @@ std::string checksum_line(const fs::path& folder, const char* name) {
   return fmt::format("{}  {}\n", Hash().add_file(folder / name).hex(), name);
 }
 
-// A file that cannot be read is an error and no fault, since that may pass.
-std::optional<std::string> fault_of(const fs::path& folder) {
+// Throws Damage unless the checkpoint is whole. A file that cannot be read is another error, since
+// that may pass.
+Checkpoint read_checkpoint(const fs::path& folder) {
   for (const char* name : {kChecksums, kState, kTensors}) {
-    if (!fs::exists(folder / name)) return fmt::format("{} is missing", name);
+    if (!fs::exists(folder / name)) throw Damage("{} is missing", name);
   }
   const MappedFile listed(folder / kChecksums);
   for (const char* name : {kState, kTensors}) {
     if (listed.bytes().find(checksum_line(folder, name)) == std::string_view::npos) {
-      return fmt::format("{} does not match its checksum", name);
+      throw Damage("{} does not match its checksum", name);
     }
   }
-  return std::nullopt;
+  Json json = parse_json(MappedFile(folder / kState).bytes());
+  if (!json.is_object() || !json["version"].is_number_unsigned()) {
+    throw Damage("{} gives no version", kState);
+  }
+  if (json["version"].get<double>() > kCheckpointVersion) {
+    throw InputError("{} has version {} of the format, and this Octavo reads up to {}\n{}",
+                     folder.string(), to_line(json["version"]), kCheckpointVersion,
+                     "install a newer release");
+  }
+  if (!json["run"].is_object()) throw Damage("{} has no record of the run", kState);
+  return {folder, json["run"], RunState::from_json(json["state"]),
+          StoredTensors({folder / kTensors})};
 }
 
 }  // namespace
@@ -37,23 +49,16 @@ std::optional<int64_t> Checkpoints::newest_step() const {
 }
 
 std::optional<Checkpoint> Checkpoints::load(const Events& events) const {
-  const auto folders = step_folders(folder_);
+  auto folders = step_folders(folder_);
   if (folders.empty()) return std::nullopt;
-  for (auto newest = folders.rbegin(); newest != folders.rend(); ++newest) {
-    const fs::path& folder = newest->second;
+  for (; !folders.empty(); folders.erase(std::prev(folders.end()))) {
+    const fs::path& folder = folders.rbegin()->second;
     events.begin("checking " + folder.string());
-    if (const auto fault = fault_of(folder)) {
-      events.note(fmt::format("the checkpoint {} is damaged: {}", folder.string(), *fault));
-      continue;
+    try {
+      return read_checkpoint(folder);
+    } catch (const Damage& damage) {
+      events.note(fmt::format("the checkpoint {} is damaged: {}", folder.string(), damage.what()));
     }
-    const Json json = read_json(folder / kState);
-    if (json.at("version") > kCheckpointVersion) {
-      throw InputError("{} has version {} of the format, and this Octavo reads up to {}\n{}",
-                       folder.string(), to_line(json.at("version")), kCheckpointVersion,
-                       "install a newer release");
-    }
-    return Checkpoint{folder, json.at("run"), RunState::from_json(json.at("state")),
-                      StoredTensors({folder / kTensors})};
   }
   throw InputError(
       "every checkpoint in {} is damaged\n"
@@ -65,7 +70,7 @@ Json Checkpoints::record() const {
   Json record;
   for (const auto& [step, folder] : step_folders(folder_)) {
     const Json json = read_json_or_null(folder / kState);
-    if (json.contains("run")) record = json.at("run");
+    if (json.contains("run") && json.at("run").is_object()) record = json.at("run");
   }
   return record;
 }
@@ -74,9 +79,9 @@ std::set<int64_t> Checkpoints::kept_steps() const {
   std::set<int64_t> steps;
   for (const auto& [step, folder] : step_folders(folder_)) {
     try {
-      const RunState state = RunState::from_json(read_json_or_null(folder / kState).at("state"));
+      const RunState state = RunState::from_json(read_json_or_null(folder / kState)["state"]);
       for (const KeptModel& model : state.kept) steps.insert(model.step);
-    } catch (const Json::exception&) {  // A damaged one needs nothing.
+    } catch (const Damage&) {  // A damaged one needs nothing.
     }
   }
   return steps;

@@ -1,16 +1,33 @@
 #include "train/run_state.h"
 
 #include <algorithm>
+#include <cmath>
+
+#include "hub/file_reader.h"
 
 namespace octavo {
 namespace {
+
+// JSON has null for a score that is undefined or not finite.
+double score_or(const KeptModel& model, const std::string& name, double otherwise) {
+  const Json score = model.scores.value(name, Json());
+  return score.is_number() ? score.get<double>() : otherwise;
+}
 
 // Higher is better. The loss breaks ties, and decides alone while the metric is undefined.
 std::pair<double, double> merit(const KeptModel& model, const std::string& metric) {
   if (model.scores.is_null()) return {0, model.step};
   const bool is_error = metric == "loss" || metric == "rmse";  // These rank as the loss does.
-  const double value = is_error ? 0 : member<double>(model.scores, metric.c_str()).value_or(-1);
-  return {value, -model.scores.at("loss").get<double>()};
+  return {is_error ? 0 : score_or(model, metric, -1), -score_or(model, "loss", INFINITY)};
+}
+
+// Small enough that counting on from it cannot overflow.
+int64_t stored_count(const Json& object, const char* key) {
+  const Json& count = object.at(key);
+  if (!count.is_number_integer() || count.get<double>() < 0 || count.get<double>() > 1e18) {
+    throw Damage("\"{}\" is not a count", key);
+  }
+  return count;
 }
 
 }  // namespace
@@ -44,18 +61,23 @@ Json RunState::to_json() const {
       {"evaluated", evaluated}, {"stale", stale},       {"kept", models}};
 }
 
-RunState RunState::from_json(const Json& json) {
-  RunState state{.step = json.at("step"),
-                 .examples = json.at("examples"),
+// Throws Damage if it is not a state.
+RunState RunState::from_json(const Json& json) try {
+  RunState state{.step = stored_count(json, "step"),
+                 .examples = stored_count(json, "examples"),
                  .unused_rows_scale = json.at("unused_rows_scale"),
-                 .evaluated = json.at("evaluated"),
-                 .stale = json.at("stale")};
+                 .evaluated = stored_count(json, "evaluated"),
+                 .stale = stored_count(json, "stale")};
   for (const Json& model : json.at("kept")) {
-    state.kept.push_back({.step = model.at("step"),
-                          .scores = model.at("scores"),
+    const Json& scores = model.at("scores");
+    if (!scores.is_null() && !scores.is_object()) throw Damage("\"scores\" is not an object");
+    state.kept.push_back({.step = stored_count(model, "step"),
+                          .scores = scores,
                           .thresholds = model.at("thresholds")});
   }
   return state;
+} catch (const Json::exception& error) {
+  throw Damage("{}", error.what());
 }
 
 }  // namespace octavo
