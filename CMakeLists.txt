@@ -8,6 +8,7 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 
 option(OCTAVO_TESTS "Build the tests" ON)
+option(OCTAVO_FUZZ "Build the fuzzer, and only that part of the library which it needs" OFF)
 option(OCTAVO_JEMALLOC "Link the program with jemalloc; src/cli/allocator.cc says why" ON)
 set(OCTAVO_DEPS ${PROJECT_SOURCE_DIR}/.deps CACHE PATH "Where scripts/setup.sh unpacked the wheels")
 set(cpu_plugin ${OCTAVO_DEPS}/xla-cpu-pjrt/xla_plugins/xla_cpu_pjrt)
@@ -35,6 +36,11 @@ add_compile_options(-Wall -Wextra -Wpedantic -Wno-missing-field-initializers)
 file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS src/*.cc)
 file(GLOB program_sources CONFIGURE_DEPENDS src/cli/*.cc)
 list(REMOVE_ITEM library_sources ${program_sources})
+if(OCTAVO_FUZZ)
+  file(GLOB library_sources CONFIGURE_DEPENDS src/base/*.cc src/data/*.cc src/text/*.cc
+    src/hub/pickle.cc src/hub/*tensor*.cc src/hub/torch_file.cc src/hub/zip.cc
+    src/train/checkpoint.cc src/train/run_state.cc)
+endif()
 
 add_library(octavo_library STATIC ${library_sources})
 target_include_directories(octavo_library PUBLIC src)

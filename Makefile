@@ -3,10 +3,12 @@ DATA ?= ../shared/data
 JOBS ?= $(shell nproc)
 DEMO_MODEL := sentence-transformers/all-MiniLM-L6-v2
 CXX_FILES = $(shell find bench src tests -name '*.cc' -o -name '*.h')
-TIDY_FOLDERS = bench tests/unit tests/parity tests/plugin $(wildcard src/*)
+TIDY_FOLDERS = bench tests/unit tests/fuzz tests/parity tests/plugin $(wildcard src/*)
+FUZZ_SECONDS ?= 600
+FUZZ_TARGETS ?= $(filter-out entry,$(basename $(notdir $(wildcard tests/fuzz/*.cc))))
 
 .PHONY: build demo test check-tpu check-device check-kills check-threads soak parity lint format \
-  sanitize bench clean
+  sanitize fuzz bench clean
 
 build:
 	@scripts/setup.sh build
@@ -80,6 +82,13 @@ check-threads:
 	cmake --build --preset threads --target octavo fake_tpu
 	OCTAVO_BUILD=build/threads TSAN_OPTIONS="halt_on_error=1 suppressions=$(CURDIR)/tests/threads.supp" \
 	  .deps/test/bin/pytest $(addprefix tests/program/test_,stopping.py resume.py tokenize.py)
+
+# Each parser under libFuzzer and both sanitizers. tests/fuzz/fuzz.h says how to add one.
+fuzz:
+	@scripts/setup.sh build fuzz
+	@cmake --preset fuzz --log-level=WARNING >/dev/null
+	cmake --build --preset fuzz --parallel $(JOBS)
+	tests/fuzz/run.sh $(FUZZ_SECONDS) $(FUZZ_TARGETS)
 
 # DATA is a folder with the tweets that docs/performance.md describes.
 bench: build

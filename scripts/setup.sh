@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Installs what is missing for each named purpose: build, test, lint or reference.
+# Installs what is missing for each named purpose: build, test, lint, fuzz or reference.
 # System packages come from apt, as root or through sudo. Everything else goes into .deps/.
 set -euo pipefail
 cd "$(dirname "$0")/.."
@@ -69,9 +69,10 @@ for purpose in "$@"; do
       system_packages clang-format clang-tidy
       python_environment lint
       ;;
+    fuzz) system_packages clang libclang-rt-dev llvm ;; # llvm names the lines in a report.
     reference) python_environment reference ;;
     *)
-      echo "error: unknown purpose '$purpose'; choose from build, test, lint and reference" >&2
+      echo "error: unknown purpose '$purpose'; choose from build, test, lint, fuzz, reference" >&2
       exit 2
       ;;
   esac

@@ -23,3 +23,9 @@ gtest_discover_tests(unit_tests DISCOVERY_MODE PRE_TEST)
 
 add_executable(parity_probe parity/probe.cc)
 target_link_libraries(parity_probe PRIVATE octavo_flags)
+
+# Every preset describes these, for clang-tidy. Only `fuzz` can link them.
+file(GLOB fuzz_sources CONFIGURE_DEPENDS fuzz/*.cc)
+add_executable(fuzzer EXCLUDE_FROM_ALL ${fuzz_sources})
+target_link_libraries(fuzzer PRIVATE octavo_library)
+target_link_options(fuzzer PRIVATE -fsanitize=fuzzer)
