@@ -22,12 +22,14 @@ find_package(OpenSSL REQUIRED COMPONENTS Crypto)
 find_package(PkgConfig REQUIRED)
 find_package(Python3 REQUIRED)
 find_package(Threads REQUIRED)
+find_package(ZLIB REQUIRED)
 find_package(fmt REQUIRED)
 find_package(hwy REQUIRED)
 find_package(nlohmann_json REQUIRED)
 pkg_check_modules(pcre2 REQUIRED IMPORTED_TARGET libpcre2-32>=10.40)
 pkg_check_modules(utf8proc REQUIRED IMPORTED_TARGET libutf8proc)
 pkg_check_modules(xxhash REQUIRED libxxhash>=0.8)  # Its header alone.
+pkg_check_modules(zstd REQUIRED IMPORTED_TARGET libzstd)
 find_file(OCTAVO_EMOJI_LIST emoji-test.txt PATHS /usr/share/unicode/emoji REQUIRED)
 
 # Designated initialisers leave members at their defaults on purpose.
@@ -51,7 +53,7 @@ target_compile_definitions(octavo_library
 target_link_libraries(octavo_library
   PUBLIC fmt::fmt nlohmann_json::nlohmann_json
   PRIVATE CURL::libcurl OpenSSL::Crypto PkgConfig::pcre2 PkgConfig::utf8proc Threads::Threads
-          hwy::hwy ${CMAKE_DL_LIBS})
+          PkgConfig::zstd ZLIB::ZLIB hwy::hwy ${CMAKE_DL_LIBS})
 
 # The names of emoji and of HTML's entities, for BERTweet.
 set(tweet_tables ${PROJECT_BINARY_DIR}/tweet_tables.inc)

@@ -81,7 +81,7 @@ check-threads:
 	@cmake --preset threads --log-level=WARNING >/dev/null
 	cmake --build --preset threads --target octavo fake_tpu
 	OCTAVO_BUILD=build/threads TSAN_OPTIONS="halt_on_error=1 suppressions=$(CURDIR)/tests/threads.supp" \
-	  .deps/test/bin/pytest $(addprefix tests/program/test_,stopping.py resume.py tokenize.py)
+	  .deps/test/bin/pytest $(addprefix tests/program/test_,stopping.py resume.py tokenize.py rows.py)
 
 # Each parser under libFuzzer and both sanitizers. tests/fuzz/fuzz.h says how to add one.
 fuzz:

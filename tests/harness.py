@@ -25,9 +25,9 @@ MINILM = "sentence-transformers/all-MiniLM-L6-v2"
 GUARDS = ["OCTAVO_CACHE", "OCTAVO_SYSROOT", "TPU_SKIP_MDS_QUERY", "TSAN_OPTIONS"]
 
 
-def command(name, **flags):
+def command(name, *arguments, **flags):
     """Keywords become flags: seed=8 is --seed 8, json=True is --json, and a list repeats one."""
-    words = [str(BUILD / "octavo"), name]
+    words = [str(BUILD / "octavo"), name, *map(str, arguments)]
     for flag, values in flags.items():
         for value in values if isinstance(values, list) else [values]:
             if value is not None:
@@ -50,10 +50,12 @@ def guarded(env):
     return {key: str(value) for key, value in (guards | env).items() if value is not None}
 
 
-def octavo(name, *, status=0, stdin=None, env=None, program=None, offline=False, via=(), **flags):
+def octavo(
+    *arguments, status=0, stdin=None, env=None, program=None, offline=False, via=(), **flags
+):
     """`via` is the words of a command that runs another."""
     env = guarded(env)
-    words = [*(without_network() if offline else via), *command(name, **flags)]
+    words = [*(without_network() if offline else via), *command(*arguments, **flags)]
     result = subprocess.run(
         words, executable=program, input=stdin, env=env, capture_output=True, text=True, timeout=500
     )
@@ -99,6 +101,12 @@ def predict(model, data, out, **flags):
 
 def evaluate(model, data, **flags):
     return json.loads(octavo("evaluate", model=model, data=data, **flags).stdout)
+
+
+def inspect(*files, status=0, **flags):
+    """The report, or else the error."""
+    result = octavo("inspect", *files, json=True, status=status, **flags)
+    return json.loads(result.stdout) if status == 0 else result.stderr
 
 
 def predict_lines(model, data, folder, **flags):

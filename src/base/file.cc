@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <sys/file.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <array>
@@ -18,17 +19,6 @@ namespace {
 constexpr size_t kBlockBytes = size_t{1} << 16;
 
 std::string last_error() { return std::generic_category().message(errno); }
-
-void read_to_end(const File& file, const std::function<void(std::string_view)>& take) {
-  std::array<char, kBlockBytes> block{};
-  while (const ssize_t count = ::read(file.descriptor(), block.data(), block.size())) {
-    if (count > 0) {
-      take({block.data(), static_cast<size_t>(count)});
-    } else if (errno != EINTR) {
-      throw Error("cannot read {}: {}", file.path().string(), last_error());
-    }
-  }
-}
 
 // A device, a pipe, or a stream that the shell opened, which may lead to a file.
 bool is_stream(const fs::path& path) {
@@ -101,22 +91,32 @@ void File::check(bool ok, std::string_view action) const {
               is_full ? "\nmake room on that disk, and run the command again" : "");
 }
 
-MappedFile::MappedFile(const fs::path& path) {
-  const File file(path, O_RDONLY);
-  if (fs::is_directory(path)) throw InputError("{} is a folder\ngive a file", path.string());
-  const size_t size = fs::is_regular_file(path) ? file.size() : 0;
+MappedFile::MappedFile(const fs::path& path) : MappedFile(File(path, O_RDONLY)) {}
+
+MappedFile::MappedFile(const File& file) {
+  struct stat status {};
+  ::fstat(file.descriptor(), &status);
+  if (S_ISDIR(status.st_mode)) {
+    throw InputError("{} is a folder\ngive a file", file.path().string());
+  }
+  const size_t size = S_ISREG(status.st_mode) ? status.st_size : 0;
   void* address =
       size > 0 ? ::mmap(nullptr, size, PROT_READ, MAP_PRIVATE, file.descriptor(), 0) : MAP_FAILED;
   if (address != MAP_FAILED) {
+    is_mapped_ = true;
     bytes_ = {static_cast<const char*>(address), size};
     owner_ = std::shared_ptr<void>(address, [size](void* start) { ::munmap(start, size); });
     return;
   }
   if (size > 0) ::lseek(file.descriptor(), 0, SEEK_SET);
   const auto copy = std::make_shared<std::string>();
-  read_to_end(file, [&](std::string_view block) { *copy += block; });
+  read_in_blocks(file.descriptor(), file.path(), [&](std::string_view block) { *copy += block; });
   bytes_ = *copy;
   owner_ = copy;
+}
+
+void MappedFile::release() const {
+  if (is_mapped_) ::madvise(const_cast<void*>(owner_.get()), bytes_.size(), MADV_DONTNEED);
 }
 
 AtomicFile::AtomicFile(const fs::path& path)
@@ -159,7 +159,19 @@ void write_file(const fs::path& path, std::string_view bytes) {
 }
 
 void read_in_blocks(const fs::path& path, const std::function<void(std::string_view)>& take) {
-  read_to_end(File(path, O_RDONLY), take);
+  read_in_blocks(File(path, O_RDONLY).descriptor(), path, take);
+}
+
+void read_in_blocks(int descriptor, const fs::path& name,
+                    const std::function<void(std::string_view)>& take) {
+  std::array<char, kBlockBytes> block{};
+  while (const ssize_t count = ::read(descriptor, block.data(), block.size())) {
+    if (count > 0) {
+      take({block.data(), static_cast<size_t>(count)});
+    } else if (errno != EINTR) {
+      throw Error("cannot read {}: {}", name.string(), last_error());
+    }
+  }
 }
 
 }  // namespace octavo

@@ -43,11 +43,16 @@ class File {
 class MappedFile {
  public:
   explicit MappedFile(const fs::path& path);
+  explicit MappedFile(const File& file);
 
   std::string_view bytes() const { return bytes_; }
   const std::shared_ptr<const void>& owner() const { return owner_; }
 
+  // Takes the pages that have been read out of the process's memory, until they are read again.
+  void release() const;
+
  private:
+  bool is_mapped_ = false;
   std::string_view bytes_;
   std::shared_ptr<const void> owner_;
 };
@@ -76,5 +81,8 @@ void write_file(const fs::path& path, std::string_view bytes);
 
 // Without the whole file in memory at once.
 void read_in_blocks(const fs::path& path, const std::function<void(std::string_view)>& take);
+// From where the descriptor stands. `name` is for messages.
+void read_in_blocks(int descriptor, const fs::path& name,
+                    const std::function<void(std::string_view)>& take);
 
 }  // namespace octavo

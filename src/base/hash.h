@@ -18,6 +18,9 @@ class Hash {
 
   std::string hex() const;
 
+  // With 64 bits, for tables.
+  static uint64_t of(std::string_view text, uint64_t seed = 0);
+
  private:
   struct State;
   std::shared_ptr<State> state_;

@@ -3,7 +3,8 @@
 
 #include <cstdint>
 #include <span>
-#include <vector>
+
+#include "base/scratch.h"
 
 namespace octavo {
 
@@ -25,7 +26,7 @@ class Matrix {
 
  private:
   int64_t columns_ = 1;
-  std::vector<T> values_;
+  LargeVector<T> values_;
 };
 
 }  // namespace octavo

@@ -25,6 +25,8 @@ class Random {
 
   uint64_t bits() { return mix(key_ + ++counter_ * kStride); }
 
+  void skip(uint64_t draws) { counter_ += draws; }
+
   // The bias of the remainder is below `count` / 2^64.
   uint64_t below(uint64_t count) { return bits() % count; }
 

@@ -23,6 +23,8 @@ std::string ascii_lower(std::string_view text) {
   return lower;
 }
 
+std::string folded(std::string_view name) { return ascii_lower(trim(name)); }
+
 std::string_view without_byte_order_mark(std::string_view text) {
   constexpr std::string_view kMark = "\xef\xbb\xbf";
   return text.substr(text.starts_with(kMark) ? kMark.size() : 0);
@@ -44,6 +46,12 @@ std::optional<double> parse_number(std::string_view text) {
   const auto [stop, error] = std::from_chars(text.data(), end, number);
   if (error != std::errc() || stop != end || !std::isfinite(number)) return std::nullopt;
   return number;
+}
+
+std::optional<double> parse_score(std::string_view text) {
+  std::string pointed(text);
+  std::ranges::replace(pointed, ',', '.');
+  return parse_number(pointed);
 }
 
 std::string with_commas(int64_t number) {

@@ -15,11 +15,16 @@ std::string_view trim(std::string_view text);
 std::string_view without_byte_order_mark(std::string_view text);
 std::string ascii_lower(std::string_view text);
 
+// What two names of a column have in common: they may differ in case and outer spaces.
+std::string folded(std::string_view name);
+
 // The parts between any of the `separators`, trimmed, without those that are empty.
 std::vector<std::string> split_at(std::string_view text, std::string_view separators);
 
 // The finite number that the whole of `text` spells, if any.
 std::optional<double> parse_number(std::string_view text);
+// The same, with a decimal point or a decimal comma.
+std::optional<double> parse_score(std::string_view text);
 
 // 12284 becomes "12,284".
 std::string with_commas(int64_t number);

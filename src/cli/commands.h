@@ -12,6 +12,9 @@ void tokenize_lines(const std::string& model, const Events& events);
 
 void print_devices(const DeviceOptions& options, bool as_json);
 
+// Prints what the caches hold, perhaps after emptying them.
+void manage_cache(bool clears, bool as_json);
+
 // Prints one line of results. Throws if standard output cannot take it.
 void print_result(std::string_view line);
 

@@ -46,6 +46,15 @@ const CLI::Validator kRate = number_check(
 const CLI::Validator kNumber = number_check("a number", [](double) { return true; });
 const CLI::Validator kFactor =
     number_check("a number above 0, up to 1", [](double x) { return x > 0 && x <= 1; });
+const CLI::Validator kShare =
+    number_check("a number between 0 and 1", [](double x) { return x > 0 && x < 1; });
+const CLI::Validator kSeparator(
+    [](const std::string& text) {
+      const bool is_word = text == "tab" || text == "\\t" || text == "none";
+      const bool is_one = text.size() == 1 && text.find_first_of("\"\r\n") != 0;
+      return is_word || is_one ? "" : "expected one character, tab or none, got " + quote(text);
+    },
+    "");
 const CLI::Validator kSize = number_check("a whole number from 0 to 1,000,000,000", [](double x) {
   return x >= 0 && x <= 1e9 && x == std::floor(x);
 });
@@ -61,7 +70,8 @@ const CLI::Validator kDuration(
     "");
 
 constexpr const char* kModelFlag = "--model,--model_name_or_path";
-constexpr const char* kFormats = "CSV, TSV, JSON Lines or SQuAD's JSON";
+constexpr const char* kFormats =
+    "CSV, TSV or JSON, perhaps in gzip or zstd; - is standard input; it may repeat";
 
 // Adds flags under one heading of the help.
 class Group {
@@ -85,6 +95,10 @@ class Group {
         ->check(CLI::IsMember(choices));
   }
 
+  CLI::Option* flag(const std::string& names, bool& option, const std::string& help) {
+    return command_.add_flag(names, option, help)->group(heading_);
+  }
+
  private:
   template <class T>
   static std::string shown(const T& value) {
@@ -98,6 +112,26 @@ class Group {
   CLI::App& command_;
   std::string heading_;
 };
+
+void add_reading_flags(CLI::App& command, ReadOptions& options) {
+  Group files(command, "Files");
+  files.choice("--header", {"auto", "yes", "no"}, options.header,
+               "Whether the first row names the columns");
+  files
+      .add("--separator", "C", options.separator, "A character, tab, or none for a text a line",
+           "by the first rows")
+      ->check(kSeparator);
+  files.choice("--quoting", {"auto", "on", "off"}, options.quoting,
+               "With off, quotes are part of the text");
+  files.add("--encoding", "NAME", options.encoding, "Any that iconv knows",
+            "UTF-8, UTF-16 or Windows-1252");
+  files
+      .add("--skip-lines", "N", options.skip_lines, "The lines above the table",
+           "its titles and comments")
+      ->transform(kSize);
+  files.flag("--skip-bad-rows", options.skip_bad_rows,
+             "Leave out rows that cannot be used, and count them");
+}
 
 void add_data_flags(Group& data, CommonOptions& options, bool is_training) {
   const auto otherwise = [&](const char* in_training) {
@@ -117,8 +151,6 @@ void add_data_flags(Group& data, CommonOptions& options, bool is_training) {
       ->multi_option_policy(CLI::MultiOptionPolicy::Throw)
       ->expected(1);
   data.add("--id", "COL", columns.id, "A column to copy into the predictions", "id, if any");
-  data.choice("--header", {"auto", "yes", "no"}, options.header,
-              "Whether the first line names the columns");
   data.add("--positive-label", "LABEL", options.positive_label,
            "Of two classes, the one that F1 and --like are about",
            otherwise("1, or else the second"));
@@ -152,6 +184,41 @@ void add_metrics_flag(Group& data, CommonOptions& options) {
            "Also score the rows of each value of this column apart", "none");
 }
 
+// What train and inspect have in common.
+void add_training_data_flags(CLI::App& command, TrainOptions& options) {
+  Group data(command, "Data");
+  CLI::Option* valid = data.add("--valid,--validation_file", "FILE", options.valid,
+                                "Held-out rows, to choose the best model by", "none");
+  add_data_flags(data, options, /*is_training=*/true);
+  data.add("--valid-text", "COL", options.valid_text, "The texts of --valid", "as in --train")
+      ->needs(valid);
+  data.add("--weight", "COL", options.columns.weight, "Each row's weight in the loss", "1");
+  data.flag("--exact-labels", options.exact_labels,
+            "Keep labels apart that differ in case, and NA among numbers");
+  Group(command, "Model")
+      .add("--normalize-tweets", "on|off", options.normalize_tweets,
+           "BERTweet's rewriting of mentions, links and emoji", "the model's own")
+      ->check(CLI::IsMember({"on", "off"}));
+  add_reading_flags(command, options.reading);
+}
+
+void add_sampling_flags(CLI::App& command, TrainOptions& options) {
+  Group rows(command, "Sampling");
+  rows.choice(
+      "--balance", {"none", "upsample", "downsample", "weights"}, options.balance,
+      "Give each class as many examples as the largest or the smallest, or the same weight");
+  rows.add("--valid-fraction", "X", options.valid_fraction,
+           "Set this share of --train aside, in place of --valid", "none")
+      ->check(kShare)
+      ->excludes("--valid");
+  rows.add("--max-train-rows,--max_train_samples", "N", options.max_train_rows,
+           "Train on a seeded sample", "all")
+      ->transform(kCount);
+  rows.add("--max-valid-rows,--max_eval_samples", "N", options.max_valid_rows,
+           "Validate on a seeded sample", "all")
+      ->transform(kCount);
+}
+
 void add_inference_flags(CLI::App& command, InferenceOptions& options) {
   Group model(command, "Model");
   model
@@ -167,6 +234,7 @@ void add_inference_flags(CLI::App& command, InferenceOptions& options) {
   Group data(command, "Data");
   data.add("--data", "FILE", options.data, kFormats)->required();
   add_data_flags(data, options, /*is_training=*/false);
+  add_reading_flags(command, options.reading);
   add_compute_flags(command, options);
 }
 
@@ -220,19 +288,15 @@ void add_optimiser_flags(CLI::App& command, TrainOptions& options) {
 
 void add_run_flags(CLI::App& command, TrainOptions& options) {
   Group run(command, "Run");
-  CLI::Option* valid = command.get_option("--valid");
   run.add("--out,--output_dir", "RUN", options.out,
           "A new or empty folder, or that of a run to resume")
       ->required();
   run.add("--resume-from", "RUN", options.resume_from,
           "Continue this run in --out, and only read it", "none");
-  command
-      .add_flag("--overwrite,--overwrite_output_dir", options.overwrite,
-                "Remove the run in --out, and start afresh")
-      ->group("Run");
+  run.flag("--overwrite,--overwrite_output_dir", options.overwrite,
+           "Remove the run in --out, and start afresh");
   run.add("--eval-every,--eval_steps", "WHEN", options.eval_every,
-          "Steps, epochs or time: 500, epoch, 0.25epoch or 10m")
-      ->needs(valid);
+          "Steps, epochs or time: 500, epoch, 0.25epoch or 10m");
   run.add("--save-every,--save_steps", "WHEN", options.save_every,
           "The same, for checkpoints. The last step always has one");
   run.add("--best-by", "METRIC", options.best_by,
@@ -240,11 +304,16 @@ void add_run_flags(CLI::App& command, TrainOptions& options) {
           "f1_macro; pearson for regress; f1 for qa");
   run.add("--keep", "K", options.keep, "The best models to keep")->transform(kCount);
   run.add("--patience", "N", options.patience, "End after N evaluations with no new best", "never")
-      ->transform(kCount)
-      ->needs(valid);
+      ->transform(kCount);
   run.add("--time-limit", "TIME", options.time_limit,
           "Stop, save and export within this time, such as 8h30m", "none")
       ->transform(kDuration);
+  command.parse_complete_callback([&command] {
+    if (command.count("--valid") + command.count("--valid-fraction") > 0) return;
+    for (const char* flag : {"--eval-every", "--patience", "--max-valid-rows"}) {
+      if (command.count(flag) > 0) throw CLI::RequiresError(flag, "--valid or --valid-fraction");
+    }
+  });
 }
 
 }  // namespace
@@ -290,23 +359,15 @@ void add_train_flags(CLI::App& command, TrainOptions& options) {
       .add("--freeze", "N", options.freeze, "Do not train the embeddings and the lowest N layers",
            "all are trained")
       ->transform(kSize);
-  model
-      .add("--normalize-tweets", "on|off", options.normalize_tweets,
-           "BERTweet's rewriting of mentions, links and emoji", "the model's own")
-      ->check(CLI::IsMember({"on", "off"}));
 
   Group data(command, "Data");
   data.add("--train,--train_file", "FILE", options.train, kFormats)->required();
-  CLI::Option* valid = data.add("--valid,--validation_file", "FILE", options.valid,
-                                "Scored as --eval-every says, and at the end", "none");
+  add_training_data_flags(command, options);
   CLI::Option* test = data.add("--test,--test_file", "FILE", options.test,
                                "Predicted by the best model, and scored if it has labels", "none");
-  add_data_flags(data, options, /*is_training=*/true);
-  data.add("--valid-text", "COL", options.valid_text, "The texts of --valid", "as in --train")
-      ->needs(valid);
   data.add("--test-text", "COL", options.test_text, "The texts of --test", "as in --train")
       ->needs(test);
-  data.add("--weight", "COL", options.columns.weight, "Each row's weight in the loss", "1");
+  add_sampling_flags(command, options);
   add_metrics_flag(data, options);
 
   add_optimiser_flags(command, options);
@@ -326,6 +387,13 @@ void add_plan_flags(CLI::App& command, PlanOptions& options) {
   group.add("--target", "SLICE", options.target, "A TPU slice, such as v5e-8", "this machine")
       ->excludes("--devices");
   group.add("--dump", "DIR", options.dump, "Write each program there, as StableHLO text", "none");
+}
+
+void add_inspect_flags(CLI::App& command, TrainOptions& options) {
+  command.add_option("FILE", options.train, kFormats)->check(kNotEmpty)->required();
+  Group(command, "Model")
+      .add(kModelFlag, "M", options.model, "Its tokenizer gives the lengths", "none");
+  add_training_data_flags(command, options);
 }
 
 void add_evaluate_flags(CLI::App& command, InferenceOptions& options) {

@@ -12,9 +12,11 @@
 #include "cli/signals.h"
 #include "cli/watchdog.h"
 #include "report/event_log.h"
+#include "report/inspection.h"
 #include "report/narrator.h"
 #include "report/plan_table.h"
 #include "train/inference.h"
+#include "train/inspect.h"
 #include "train/plan.h"
 #include "train/train.h"
 
@@ -79,6 +81,22 @@ ExitStatus run(int argc, char** argv) {
     const Json planned = plan(planning, events);
     print_result(as_json ? to_line(planned) : plan_in_words(planned));
   });
+
+  TrainOptions inspection;
+  command = app.add_subcommand("inspect", "Show how a file is read, and what is doubtful in it");
+  add_inspect_flags(*command, inspection);
+  command->add_flag("--json", as_json, "Print one JSON object");
+  command->callback([&] {
+    const Json report = inspect(inspection, events);
+    narrator.clear();
+    print_result(as_json ? to_line(report) : inspection_in_words(report));
+  });
+
+  std::string action = "list";
+  command = app.add_subcommand("cache", "List or clear the caches of tokens and programs");
+  command->add_option("action", action, "[default: list]")->check(CLI::IsMember({"list", "clear"}));
+  command->add_flag("--json", as_json, "Print one JSON object");
+  command->callback([&] { manage_cache(action == "clear", as_json); });
 
   std::string model;
   command = app.add_subcommand("tokenize", "Turn JSON strings, one a line, into ids and offsets");

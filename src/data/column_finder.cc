@@ -2,14 +2,13 @@
 
 #include <algorithm>
 #include <cmath>
+#include <set>
 
 #include "base/error.h"
 #include "base/lists.h"
 #include "base/strings.h"
 
 namespace octavo {
-
-std::string folded(std::string_view name) { return ascii_lower(trim(name)); }
 
 Column ColumnFinder::find(std::string_view flag, const std::string& given,
                           const std::string& preferred, const Names& usual) const {
@@ -42,17 +41,79 @@ std::vector<Column> ColumnFinder::listed(const std::string& list, std::string_vi
   return columns;
 }
 
-Column ColumnFinder::only_other(const std::vector<Column>& taken) const {
+// Without an index, to which pandas gives no name, or "Unnamed: 0" once it has read it back.
+std::vector<size_t> ColumnFinder::without_role(const std::vector<Column>& taken) const {
   std::vector<size_t> others;
   for (size_t i = 0; i < header_.size(); ++i) {
-    if (std::ranges::count(taken, Column(i)) == 0 && !trim(header_[i]).empty()) others.push_back(i);
+    const bool is_index = trim(header_[i]).empty() || header_[i].starts_with("Unnamed: ");
+    if (!is_index && std::ranges::count(taken, Column(i)) == 0) others.push_back(i);
   }
+  return others;
+}
+
+Column ColumnFinder::only_other(const std::vector<Column>& taken) const {
+  const std::vector<size_t> others = without_role(taken);
   return others.size() == 1 ? Column(others[0]) : std::nullopt;
 }
 
+std::vector<size_t> ColumnFinder::of_marks() const {
+  if (table_.sample().empty()) return {};
+  std::vector<size_t> columns = without_role({});
+  std::erase_if(columns, [&](size_t column) {
+    return !std::ranges::all_of(table_.sample(), [&](const Fields& row) {
+      const auto value = parse_score(trim(row[column]));
+      return value >= 0 && value <= 1;
+    });
+  });
+  return columns;
+}
+
+std::vector<size_t> ColumnFinder::sampled_bytes() const {
+  std::vector<size_t> bytes(header_.size());
+  for (const Fields& row : table_.sample()) {
+    for (size_t i = 0; i < row.size(); ++i) bytes[i] += row[i].size();
+  }
+  return bytes;
+}
+
+size_t ColumnFinder::wordiest() const {
+  const std::vector<size_t> bytes = sampled_bytes();
+  return std::ranges::max_element(bytes) - bytes.begin();
+}
+
+Column ColumnFinder::only_prose() const {
+  constexpr size_t kShortSentence = 15;
+  const std::vector<size_t> bytes = sampled_bytes();
+  const size_t column = wordiest();
+  const auto is_rival = [&](size_t other) { return 5 * other > 2 * bytes[column]; };
+  const auto has_words = [&](const Fields& row) {
+    return std::ranges::any_of(trim(row[column]),
+                               [](unsigned char c) { return c == ' ' || c > 127; });
+  };
+  const bool is_prose = bytes[column] > kShortSentence * table_.sample().size() &&
+                        std::ranges::any_of(table_.sample(), has_words);
+  return is_prose && std::ranges::count_if(bytes, is_rival) == 1 ? Column(column) : std::nullopt;
+}
+
+Column ColumnFinder::only_label(const std::vector<Column>& taken) const {
+  std::vector<size_t> columns = without_role(taken);
+  std::erase_if(columns, [&](size_t column) {
+    std::set<std::string_view> values;
+    bool has_fractions = false;
+    for (const Fields& row : table_.sample()) {
+      values.insert(trim(row[column]));
+      const double number = parse_score(trim(row[column])).value_or(0);
+      has_fractions |= number != std::floor(number);
+    }
+    return values.size() < 2 || (!has_fractions && 2 * values.size() > table_.sample().size());
+  });
+  return columns.size() == 1 ? Column(columns[0]) : std::nullopt;
+}
+
 void ColumnFinder::fail(std::string_view cause, std::string_view flag) const {
-  throw InputError("{} {}\nits columns are {}\nchoose one with {} NAME, or by its number from 1",
-                   table_.path().string(), cause, quote_some(header_), flag);
+  throw UnclearColumns(
+      "{} {}\nits columns are {}\nchoose one with {} NAME, or by its number from 1",
+      table_.path().string(), cause, quote_some(header_), flag);
 }
 
 // The column spelled exactly so, or else so but for case and outer spaces.

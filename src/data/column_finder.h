@@ -3,19 +3,22 @@
 
 #include <optional>
 
+#include "base/error.h"
 #include "data/table.h"
+#include "data/usual_names.h"
 
 namespace octavo {
 
 using Column = std::optional<size_t>;
 
-// What two names of a column have in common: they may differ in case and outer spaces.
-std::string folded(std::string_view name);
+// The file was read, but its columns do not give what is wanted.
+class UnclearColumns : public InputError {
+ public:
+  using InputError::InputError;
+};
 
 class ColumnFinder {
  public:
-  using Names = std::vector<std::string>;
-
   // `table` must outlive this object.
   explicit ColumnFinder(const Table& table) : table_(table), header_(table.header()) {}
 
@@ -29,13 +32,23 @@ class ColumnFinder {
   // Those of a list with commas, unless a column has just that name.
   std::vector<Column> listed(const std::string& list, std::string_view flag) const;
 
-  // The one column that has no role yet, if there is just one. An unnamed one is an index.
+  // The one column that has no role yet, if there is just one.
   Column only_other(const std::vector<Column>& taken) const;
+
+  // The rest judge by the first rows. These hold numbers from 0 to 1 alone.
+  std::vector<size_t> of_marks() const;
+  size_t wordiest() const;
+  // The one column of sentences, if the others are all far shorter.
+  Column only_prose() const;
+  // The one column without a role whose values recur or are fractions, as labels do and ids do not.
+  Column only_label(const std::vector<Column>& taken) const;
 
   [[noreturn]] void fail(std::string_view cause, std::string_view flag) const;
 
  private:
   Column named(std::string_view name, std::string_view flag) const;
+  std::vector<size_t> without_role(const std::vector<Column>& taken) const;
+  std::vector<size_t> sampled_bytes() const;
 
   const Table& table_;
   const Names& header_;

@@ -9,45 +9,6 @@
 namespace octavo {
 namespace {
 
-using Names = std::vector<std::string>;
-
-// In order of preference.
-const Names kTextNames = {"text",    "sentence", "comment_text", "tweet", "content",  "review",
-                          "comment", "message",  "body",         "input", "document", "utterance",
-                          "query",   "question", "headline",     "title"};
-const Names kLabelNames = {"label",     "labels",       "target", "class",   "category",
-                           "sentiment", "intent",       "topic",  "emotion", "toxic",
-                           "y",         "is_duplicate", "score"};
-const Names kAnswerNames = {"answers", "answer_text", "answer"};
-const Names kIdNames = {"id"};
-const std::vector<Names> kPairNames = {{"text", "text_pair"},     {"sentence1", "sentence2"},
-                                       {"premise", "hypothesis"}, {"question1", "question2"},
-                                       {"text1", "text2"},        {"text_a", "text_b"},
-                                       {"question", "sentence"},  {"question", "context"},
-                                       {"question", "passage"},   {"query", "passage"}};
-
-bool has_header(const Table& table, const ColumnRequest& request) {
-  if (request.header != "auto") return request.header == "yes";
-  Names known = concat({kTextNames,
-                        kLabelNames,
-                        kIdNames,
-                        request.given.label,
-                        request.preferred.label,
-                        {request.given.text, request.preferred.text}});
-  for (const Names& pair : kPairNames) known.push_back(pair[0]);
-  // A label may well be a word such as "review", so a sentence beside it outweighs a usual name.
-  const auto is_long = [&](const std::string& name) {
-    return std::ranges::count(trim(name), ' ') > 2 && parse_number(request.given.text);
-  };
-  const auto is_known = [&](const std::string& name) {
-    return !name.empty() && !parse_number(name) &&
-           std::ranges::count(known, folded(name), folded) > 0;
-  };
-  const auto names = std::ranges::count_if(table.header(), is_known);
-  return names > (std::ranges::any_of(table.header(), is_long) ? 1 : 0) ||
-         !table.starts_with_example();
-}
-
 bool holds_questions(const ColumnFinder& finder, const ColumnRequest& request) {
   if (request.form != Form::kAny) return request.form == Form::kQuestion;
   const Names& label = request.given.label;
@@ -105,7 +66,7 @@ std::vector<Column> other_than_labels(const Columns& found) {
 void consider_marks(const Table& table, const ColumnRequest& request, Columns& found) {
   std::vector<Column> marks;
   Names names;
-  for (const size_t column : table.columns_of_marks()) {
+  for (const size_t column : ColumnFinder(table).of_marks()) {
     if (std::ranges::count(other_than_labels(found), Column(column)) > 0) continue;
     marks.emplace_back(column);
     names.push_back(table.header()[column]);
@@ -121,12 +82,12 @@ void consider_marks(const Table& table, const ColumnRequest& request, Columns& f
   }
 }
 
-Names notes_on_text(const Table& table, const Columns& found, const ColumnRequest& request,
-                    bool is_named) {
+Names notes_on_text(const Table& table, const Columns& found, const ColumnRequest& request) {
+  const bool is_named = table.has_header();
   const Names& header = table.header();
   const std::string path = table.path().string();
   const std::string& given = request.given.text;
-  if (request.header == "auto" &&
+  if (table.options().header == "auto" &&
       (!is_named || (!given.empty() && folded(header[*found.text]) != folded(given)))) {
     return {fmt::format("the first line of {} is taken as {}", path,
                         is_named ? "its header; --header no makes it an example"
@@ -162,9 +123,16 @@ void check_labels(const ColumnFinder& finder, const Columns& found) {
 
 }  // namespace
 
-Columns choose_columns(Table& table, const ColumnRequest& request) {
-  const bool is_named = has_header(table, request);
-  if (!is_named) table.number_columns();
+Names all_of_roles(const ColumnNames& names) {
+  Names all =
+      concat({{names.text, names.text_pair, names.id, names.weight, names.group}, names.label});
+  for (const std::string& list : names.label) all = concat({all, split_at(list, ",")});
+  std::erase(all, "");
+  return all;
+}
+
+Columns choose_columns(const Table& table, const ColumnRequest& request) {
+  const bool is_named = table.has_header();
   const ColumnFinder finder(table);
   const ColumnNames& given = request.given;
   Columns found;
@@ -176,14 +144,17 @@ Columns choose_columns(Table& table, const ColumnRequest& request) {
   found.label = find_labels(finder, request, found.form);
 
   // A column is taken by elimination only once another is known.
-  const auto left = [&] {
-    return finder.only_other(concat({found.label, other_than_labels(found)}));
-  };
-  if (!found.text && !found.label.empty()) found.text = left();
+  const auto taken = [&] { return concat({found.label, other_than_labels(found)}); };
+  if (!found.text && !found.label.empty()) found.text = finder.only_other(taken());
   // The number that the text had in another file without a header may well be wrong in this one.
-  if (!is_named && given.text.empty() && found.text != table.wordiest_column() &&
-      found.text_pair != table.wordiest_column()) {
+  if (!is_named && given.text.empty() && found.text != finder.wordiest() &&
+      found.text_pair != finder.wordiest()) {
     found.text.reset();
+    if (given.label.empty()) found.label.clear();
+  }
+  const bool goes_by_values = !found.text || !is_named;
+  if (!found.text && found.form == Form::kText) {
+    found.text = table.header().size() == 1 ? 0 : finder.only_prose();
   }
   if (!found.text) {
     finder.fail(is_named ? "has no column with a usual name for the text"
@@ -195,14 +166,19 @@ Columns choose_columns(Table& table, const ColumnRequest& request) {
                                           : "has no column for each question's context",
                 "--text-pair");
   }
-  found.notes = notes_on_text(table, found, request, is_named);
+  found.notes = notes_on_text(table, found, request);
   if (request.label == Need::kNo) found.label.clear();
   if (request.label == Need::kYes && given.label.empty() && request.preferred.label.empty() &&
       found.form != Form::kQuestion) {
     consider_marks(table, request, found);
   }
   if (found.label.empty() && request.label == Need::kYes) {
-    found.label = {request.preferred.label.empty() ? left() : Column()};
+    const bool is_first_file = request.preferred.label.empty();
+    found.label = {is_first_file && !goes_by_values ? finder.only_other(taken()) : Column()};
+    if (goes_by_values && (is_first_file || !is_named)) found.label = {finder.only_label(taken())};
+    if (!found.label[0] && is_first_file && !given.text.empty()) {
+      found.label = {finder.only_other(taken())};
+    }
     if (!found.label[0]) finder.fail("has no column with a usual name for the label", "--label");
   }
   check_labels(finder, found);

@@ -16,6 +16,9 @@ struct Roles {
 // Each is a name, or a number from 1, or empty for none.
 using ColumnNames = Roles<std::string>;
 
+// Those that are not empty.
+Names all_of_roles(const ColumnNames& names);
+
 // What an example consists of. With the last two, the header decides.
 enum class Form { kText, kPair, kQuestion, kTextOrPair, kAny };
 
@@ -27,7 +30,6 @@ struct ColumnRequest {
   Form form = Form::kAny;
   Need label = Need::kYes;
   bool wants_marks = false;          // Unless labels are named, every column of 0 and 1 is one.
-  std::string header = "auto";       // Whether the first line names the columns: or "yes" or "no".
   std::string text_flag = "--text";  // For messages.
 };
 
@@ -36,7 +38,6 @@ struct Columns : Roles<Column> {
   std::vector<std::string> notes;  // What the user may want to know about the choice.
 };
 
-// Numbers the columns of `table` first, if it has no header.
-Columns choose_columns(Table& table, const ColumnRequest& request);
+Columns choose_columns(const Table& table, const ColumnRequest& request);
 
 }  // namespace octavo

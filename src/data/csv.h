@@ -1,56 +1,54 @@
 // Comma-separated values as RFC 4180 has them, with any line ends and a choice of separator.
 #pragma once
 
+#include <optional>
 #include <span>
-#include <string>
-#include <vector>
 
-#include "base/file.h"
+#include "data/row.h"
+#include "data/text_stream.h"
 
 namespace octavo {
 
-// Reads a UTF-8 file with a header, a record at a time. Fields are text, and are never coerced.
-// What cannot be read for certain is an error that names its line.
+struct Dialect {
+  static constexpr char kNoSeparator = '\n';
+
+  char separator = ',';
+  bool has_quoting = true;  // Without it, quotes are part of the text.
+  bool is_padded = false;   // A space follows each separator.
+  int64_t lines_above =
+      0;  // They come before the header, or before the first row if there is none.
+};
+
+// Splits text into records, blank ones too. Fields are text, and are never coerced. A record whose
+// quotes are wrong gets a fault, and ends with its first line.
 class CsvReader {
  public:
-  // The separator is a comma, a tab or a semicolon: whichever the header has most of. Many TSV
-  // files never quote, so one that cannot be read with quoting is read with literal quotes.
-  CsvReader(const fs::path& path, MappedFile file);
+  CsvReader(const Input& input, const std::string& encoding, const Dialect& dialect);
 
-  const std::vector<std::string>& header() const { return header_; }
+  // Returns false at the end of the file.
+  bool next(Row& row);
 
-  // Makes the first line a record like the others, and names the columns "1", "2" and so on.
-  void number_columns();
-
-  // Reads a record with as many fields as the header. Returns false at the end of the file.
-  bool next(std::vector<std::string>& fields);
-
-  // The line on which the last record began.
-  int64_t line() const { return record_line_; }
+  // For each field of the last record, whether it stood in quotes.
+  const std::vector<bool>& quoted() const { return quoted_; }
+  const TextStream& text() const { return text_; }
 
  private:
-  bool reads_whole(bool has_quoting) const;
-  void read_record(std::vector<std::string>& fields);
-  void read_quoted(std::string& field);
-  bool skip_line_end();
-  void skip_blank_lines();
-  [[noreturn]] void fail(std::string_view cause, std::string_view cure) const;
+  // These return the position after what they have read, or nothing if the window ends too soon.
+  using End = std::optional<size_t>;
+  End read_record(Row& row);
+  End read_quoted(size_t at, std::string& field) const;
+  End after_line(size_t at) const;
 
-  fs::path path_;
-  MappedFile file_;
-  std::string_view rest_;
-  std::string_view record_;  // From the start of the last record to the end of the file.
-  char separator_ = ',';
-  bool has_quoting_ = true;
+  TextStream text_;
+  Dialect dialect_;
   int64_t line_ = 1;
-  int64_t record_line_ = 1;
-  std::vector<std::string> header_;
+  std::vector<bool> quoted_;
 };
+
+bool is_blank(const Fields& fields);
+int64_t count_line_ends(std::string_view text);
 
 // One record with its line end, quoted where it must be.
 std::string csv_record(std::span<const std::string> fields);
-
-// For example "train.csv, line 4,812".
-std::string at_line(const fs::path& path, int64_t line, std::string_view unit = "line");
 
 }  // namespace octavo

@@ -1,118 +1,98 @@
 #include "data/dataset.h"
 
 #include <algorithm>
-#include <limits>
-
-#include "base/error.h"
-#include "base/parallel.h"
-#include "base/strings.h"
 
 namespace octavo {
-namespace {
 
-constexpr size_t kBlockRows = 4096;
-
-struct Texts {
-  std::string first;
-  std::optional<std::string> second;
-};
-
-// Tokenizes the rows read last, on all cores.
-void append_examples(const std::vector<Texts>& block, Form form, const Tokenizer& tokenizer,
-                     const Fitting& fitting, Dataset& data) {
-  std::vector<std::vector<Windowed>> examples(block.size());
-  parallel_for(std::ssize(block), [&](int64_t i) {
-    const auto& [first, second] = block[i];
-    examples[i] =
-        form == Form::kQuestion
-            ? cut_windows(tokenizer, first, *second, fitting)
-            : std::vector<Windowed>{{tokenizer.encode(first, second, fitting.max_length)}};
-  });
-  int64_t row = data.rows() - std::ssize(block);
-  for (std::vector<Windowed>& of_row : examples) {
-    if (of_row[0].encoding.truncated) ++data.truncated;
-    for (auto& [encoding, window] : of_row) {
-      data.tokens.append(encoding);
-      window.row = row;
-      if (form == Form::kQuestion) data.windows.push_back(std::move(window));
-    }
-    ++row;
-  }
+std::pair<int64_t, int64_t> Dataset::examples_of(int64_t row) const {
+  if (tokens.size() == 0) return {0, 0};
+  if (windows.empty()) return {row, row + 1};
+  const std::span<const Window> all = windows.values();
+  return {std::ranges::lower_bound(all, row, {}, &Window::row) - all.begin(),
+          std::ranges::upper_bound(all, row, {}, &Window::row) - all.begin()};
 }
 
-float parse_weight(const std::string& field, const Dataset& data) {
-  const double weight = parse_number(trim(field)).value_or(-1);
-  if (weight < 0 || weight > std::numeric_limits<float>::max()) {
-    throw InputError("{}: the weight is {}\ngive each row a number of 0 or more in {}",
-                     data.where(data.rows() - 1), quote(field), quote(data.columns.weight));
-  }
-  return static_cast<float>(weight);
+std::span<const Token> Dataset::context_of(int64_t example) const {
+  const Window& window = windows[example];
+  return offsets.values().subspan(tokens.start(example) + window.first, window.size);
 }
 
-bool is_placeholder(const std::string& label) {
-  return label.empty() || label == "-1" || label == "-1.0" || label == "[]" ||
-         label.find(R"("text":[])") != std::string::npos;
+std::string Dataset::where(Place place) const {
+  return at_line(files[place.file].path, place.number, files[place.file].unit);
 }
 
-}  // namespace
-
-ColumnNames DataFile::column_names() const {
-  const auto name = [&](Column column) { return column ? table_.header()[*column] : ""; };
-  ColumnNames names{.text = name(columns_.text),
-                    .text_pair = name(columns_.text_pair),
-                    .id = name(columns_.id),
-                    .weight = name(columns_.weight),
-                    .group = name(columns_.group)};
-  for (const auto& column : columns_.label) names.label.push_back(name(column));
-  return names;
+void Dataset::add_gap(std::string_view id) {
+  gaps.push_back(rows());
+  gap_ids.push_back(id);
 }
 
-void DataFile::keep_fields(const std::vector<std::string>& fields, Dataset& data) const {
-  if (!columns_.label.empty() && fields == table_.header()) {
-    throw InputError("{}: the first line is repeated\nkeep one header, at the top",
-                     data.where(data.rows() - 1));
-  }
-  for (const auto& column : columns_.label) data.labels.emplace_back(trim(fields[*column]));
-  if (columns_.id) data.ids.push_back(fields[*columns_.id]);
-  if (columns_.group) data.groups.emplace_back(trim(fields[*columns_.group]));
-  if (columns_.weight) data.weights.push_back(parse_weight(fields[*columns_.weight], data));
-  if (form() == Form::kQuestion) data.contexts.push_back(fields[*columns_.text_pair]);
+void Dataset::seal() {
+  for (TextColumn* column : {&labels, &ids, &groups, &contexts, &gap_ids}) column->seal();
+  for (Spool* spool : spools()) spool->seal();
 }
 
-Dataset DataFile::read(const Tokenizer& tokenizer, const Fitting& fitting) const {
-  Dataset data{.path = table_.path(),
-               .unit = table_.unit(),
-               .columns = column_names(),
-               .notes = columns_.notes,
-               .max_length = fitting.max_length};
-  std::vector<Texts> block;
-  int64_t empty_texts = 0;
-  const auto flush = [&] {
-    append_examples(std::exchange(block, {}), form(), tokenizer, fitting, data);
-  };
-  table_.visit([&](const std::vector<std::string>& fields, int64_t line) {
-    data.lines.push_back(line);
-    keep_fields(fields, data);
-    block.push_back({fields[*columns_.text]});
-    if (columns_.text_pair) block.back().second = fields[*columns_.text_pair];
-    if (block.back().first.empty() || block.back().second == std::string()) ++empty_texts;
-    if (block.size() == kBlockRows) flush();
-    return true;
-  });
-  flush();
+std::vector<Spool*> Dataset::spools() {
+  return concat<Spool*>({{&places, &text_hashes, &weights, &gaps, &windows, &offsets},
+                         labels.spools(),
+                         ids.spools(),
+                         groups.spools(),
+                         contexts.spools(),
+                         gap_ids.spools(),
+                         tokens.spools()});
+}
 
-  if (empty_texts > 0) {
-    data.notes.push_back(fmt::format("{} has {} with an empty text", data.path.string(),
-                                     counted(empty_texts, "row")));
+void Dataset::release() const {
+  for (const Spool* spool : const_cast<Dataset*>(this)->spools()) spool->release();
+}
+
+void Dataset::copy_row(const Dataset& from, int64_t row) {
+  constexpr int64_t kHeldRows = 1 << 16;
+  for (auto [example, last] = from.examples_of(row); example < last; ++example) {
+    const std::span<const int32_t> own = from.tokens[example];
+    tokens.append(own, from.tokens.second_type(example));
+    if (from.windows.empty()) continue;
+    Window window = from.windows[example];
+    window.row = static_cast<int32_t>(rows());
+    windows.push_back(window);
+    offsets.append(from.offsets.values().subspan(from.tokens.start(example), own.size()));
   }
-  if (need_ == Need::kYes && data.rows() == 0) {
-    throw InputError("{} has a header but no rows\nadd a row for each example", data.path.string());
+  places.push_back(from.places[row]);
+  text_hashes.push_back(from.text_hashes[row]);
+  for (size_t i = 0; i < columns.label.size(); ++i) labels.push_back(from.label(row, i));
+  for (const auto column : {&Dataset::ids, &Dataset::groups, &Dataset::contexts}) {
+    if (!(from.*column).empty()) (this->*column).push_back((from.*column)[row]);
   }
-  if (need_ == Need::kIfPresent && std::ranges::all_of(data.labels, is_placeholder)) {
-    data.labels.clear();
-    data.columns.label.clear();
+  if (!from.weights.empty()) weights.push_back(from.weights[row]);
+  if (rows() % kHeldRows == 0) from.release();
+}
+
+Dataset Dataset::slice(int64_t first, int64_t last) const {
+  Dataset part{origin()};
+  for (int64_t row = first; row < last; ++row) part.copy_row(*this, row);
+  part.seal();
+  release();
+  return part;
+}
+
+Dataset Dataset::only(const std::vector<bool>& is_wanted) const {
+  Dataset part{origin()};
+  for (int64_t row = 0; row < rows(); ++row) {
+    if (is_wanted[row]) part.copy_row(*this, row);
   }
-  return data;
+  part.seal();
+  release();
+  return part;
+}
+
+Dataset Dataset::without(const std::vector<bool>& is_bad) const {
+  Dataset rest{origin()};
+  for (int64_t row = 0, gap = 0; row <= rows(); ++row) {
+    for (; gap < gaps.size() && gaps[gap] == row; ++gap) rest.add_gap(gap_ids[gap]);
+    if (row == rows()) break;
+    is_bad[row] ? rest.add_gap(ids.empty() ? "" : ids[row]) : rest.copy_row(*this, row);
+  }
+  rest.seal();
+  return rest;
 }
 
 }  // namespace octavo

@@ -1,61 +1,85 @@
-// A file's rows, and the tokenized examples that they give.
+// The rows of a split's files, and the tokenized examples that they give. Every array is a Spool,
+// so the memory that it takes does not grow with them.
 #pragma once
 
 #include "data/columns.h"
+#include "data/text_column.h"
 #include "data/token_store.h"
 #include "data/windows.h"
 
 namespace octavo {
 
-// A row gives one example, but a question gives one for each window of its context.
-struct Dataset {
-  fs::path path;
-  std::string_view unit = "line";  // What `lines` count.
-  ColumnNames columns;             // As the header spells them. Empty for a role that none has.
-  std::vector<std::string> notes;
-  int64_t max_length = 0;
-  int64_t truncated = 0;
+struct Place {
+  uint32_t file = 0;
+  uint32_t number = 0;  // Of its line or record.
+};
 
+struct Texts {
+  std::string first;
+  std::optional<std::string> second;
+};
+
+// What is the same for any selection of the rows.
+struct DatasetOrigin {
+  struct File {
+    fs::path path;
+    std::string_view unit = "line";
+  };
+
+  std::string name;  // For messages: the path, or "a.csv and 2 more files".
+  std::vector<File> files;
+  std::function<Texts(Place)> read_texts;  // From the file again, so only for a few rows.
+  ColumnNames columns;  // As the header spells them. Empty for a role that none has.
+  Form form = Form::kText;
+  bool skips_bad_rows = false;
+};
+
+// A row gives one example, but a question gives one for each window of its context.
+struct Dataset : DatasetOrigin {
   // For each row, if its column is read.
-  std::vector<int64_t> lines;
-  std::vector<std::string> labels;  // One for each label column, without outer spaces.
-  std::vector<std::string> ids, groups, contexts;
-  std::vector<float> weights;
+  Stored<Place> places;
+  Stored<uint64_t> text_hashes;
+  TextColumn labels;  // One for each label column, without outer spaces.
+  TextColumn ids, groups, contexts;
+  Stored<float> weights;
+
+  // For each bad row that was left out: the rows before it, and its id.
+  Stored<int64_t> gaps;
+  TextColumn gap_ids;
 
   // For each example.
   TokenStore tokens;
-  std::vector<Window> windows;
+  Stored<Window> windows;
+  Stored<Token> offsets;  // With windows, for each token.
 
-  int64_t rows() const { return std::ssize(lines); }
+  int64_t rows() const { return places.size(); }
   bool is_labelled() const { return !columns.label.empty(); }
-  const std::string& label(int64_t row, size_t column = 0) const {
-    return labels[row * columns.label.size() + column];
+  std::string_view label(int64_t row, size_t column = 0) const {
+    return labels[static_cast<int64_t>(row * columns.label.size() + column)];
   }
   int64_t row_of(int64_t example) const { return windows.empty() ? example : windows[example].row; }
+  // The examples [first, last) of a row.
+  std::pair<int64_t, int64_t> examples_of(int64_t row) const;
+  // The tokens of the context that a window holds.
+  std::span<const Token> context_of(int64_t example) const;
   float weight(int64_t example) const { return weights.empty() ? 1 : weights[row_of(example)]; }
-  std::string where(int64_t row) const { return at_line(path, lines[row], unit); }
-};
+  std::string where(int64_t row) const { return where(places[row]); }
+  std::string where(Place place) const;
 
-// Opening finds the columns, so that a wrong path or name is reported before any slow work.
-class DataFile {
- public:
-  DataFile(Table table, const ColumnRequest& request)
-      : table_(std::move(table)), columns_(choose_columns(table_, request)), need_(request.label) {}
+  void add_gap(std::string_view id);
+  void seal();
+  std::vector<Spool*> spools();
+  // Gives back the pages that have been read.
+  void release() const;
 
-  const fs::path& path() const { return table_.path(); }
-  Form form() const { return columns_.form; }
-  size_t width() const { return table_.header().size(); }
-  ColumnNames column_names() const;
-
-  // Labels that are optional, and are all blank or -1 as in many test files, are dropped.
-  Dataset read(const Tokenizer& tokenizer, const Fitting& fitting) const;
+  // Copies of some rows. Those of `without` leave gaps.
+  Dataset slice(int64_t first, int64_t last) const;
+  Dataset only(const std::vector<bool>& is_wanted) const;
+  Dataset without(const std::vector<bool>& is_bad) const;
 
  private:
-  void keep_fields(const std::vector<std::string>& fields, Dataset& data) const;
-
-  Table table_;
-  Columns columns_;
-  Need need_;
+  const DatasetOrigin& origin() const { return *this; }
+  void copy_row(const Dataset& from, int64_t row);
 };
 
 }  // namespace octavo

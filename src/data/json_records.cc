@@ -1,59 +1,191 @@
 #include "data/json_records.h"
 
 #include <algorithm>
+#include <istream>
 
 #include "base/error.h"
-#include "base/json.h"
 #include "base/strings.h"
-#include "data/csv.h"
+#include "data/limits.h"
 
 namespace octavo {
 namespace {
 
-class Builder {
- public:
-  explicit Builder(const fs::path& path) : path_(path) {}
+using Event = Json::parse_event_t;
 
-  void read_lines(std::string_view text) {
-    records_.is_lines = true;
-    for (line_ = 1; !text.empty(); ++line_) {
-      const std::string_view line = text.substr(0, text.find('\n'));
-      text.remove_prefix(std::min(text.size(), line.size() + 1));
-      if (!trim(line).empty()) add(parse(line, at_line(path_, line_)));
+// The next line with its end, or nothing once it is past the limit of a row.
+std::optional<std::string_view> peek_line(TextStream& text, size_t from = 0) {
+  size_t end = 0;
+  while ((end = text.window().find_first_of("\r\n", from)) >= text.window().size() - 1 ||
+         text.window().empty()) {
+    if (text.window().size() > from + kMostRowBytes) return std::nullopt;
+    if (!text.widen()) return text.window().substr(from);
+  }
+  end += text.window().substr(end).starts_with("\r\n") ? 2 : 1;
+  return text.window().substr(from, end - from);
+}
+
+std::string cause_of(const Json::exception& error) {
+  const std::string_view cause = error.what();
+  return std::string(cause.substr(0, cause.find("; last read")).substr(cause.find(']') + 2));
+}
+
+// Hands the parser the text a line at a time, to know where it is and how much it holds.
+class LineFeed : public std::streambuf {
+ public:
+  explicit LineFeed(TextStream& text) : text_(text) {}
+
+  int64_t line() const { return line_; }
+  size_t position() const { return fed_ - (egptr() - gptr()); }
+  void forget() { held_from_ = position(); }
+
+ private:
+  int_type underflow() override {
+    check_row_bytes(fed_ - held_from_, text_.path(), line_);
+    if (gptr() != nullptr && gptr()[-1] == '\n') ++line_;
+    if (text_.window().empty() && !text_.widen()) {
+      setg(nullptr, nullptr, nullptr);
+      return traits_type::eof();
+    }
+    const std::string_view rest = text_.window();
+    const size_t size = std::min(rest.find('\n'), rest.size() - 1) + 1;
+    char* begin = const_cast<char*>(rest.data());
+    setg(begin, begin, begin + size);
+    text_.skip(size);
+    fed_ += size;
+    return traits_type::to_int_type(*begin);
+  }
+
+  TextStream& text_;
+  int64_t line_ = 1;
+  size_t fed_ = 0, held_from_ = 0;
+};
+
+class Records {
+ public:
+  Records(TextStream& text, const RecordVisitor& visitor) : text_(text), visitor_(visitor) {}
+
+  struct Enough {};
+
+  void read_lines() {
+    for (row_.number = 1;; ++row_.number) {
+      const std::optional<std::string_view> line = peek_line(text_);
+      check_row_bytes(line ? line->size() : SIZE_MAX, text_.path(), row_.number);
+      if (line->empty()) return;
+      text_.skip(line->size());
+      row_.source = without_byte_order_mark(*line);
+      if (trim(row_.source).empty()) continue;
+      const Json item = Json::parse(
+          row_.source,
+          [&](int depth, Event event, Json& value) {
+            return follow(depth, event, value, row_.number);
+          },
+          /*allow_exceptions=*/false);
+      if (item.is_discarded()) {
+        refuse("it is not valid JSON\ncorrect it, with one whole object on each line, in UTF-8");
+      } else {
+        add(item);
+      }
     }
   }
 
-  void read_document(std::string_view text) {
-    const Json document = parse(text, path_.string());
-    const Json& items = document.contains("data") ? document["data"] : document;
-    if (!items.is_array()) return add(document);
-    for (const Json& item : items) add(item);
+  // Items are handed on, and dropped from the document, as soon as they are whole.
+  void read_document() {
+    is_document_ = true;
+    std::istream stream(&feed_);
+    Json rest;
+    try {
+      rest = Json::parse(stream, [&](int depth, Event event, Json& value) {
+        return follow(depth, event, value, feed_.line()) && !takes(depth, event, value);
+      });
+    } catch (const Json::exception& error) {
+      throw InputError("{} is not valid JSON: {}\ncorrect it, or save the file again",
+                       text_.path().string(), cause_of(error));
+    }
+    if (!rest.is_object() || (rest.contains("data") && rest["data"].is_array())) return;
+    if (!rest.contains("paragraphs") && std::ranges::all_of(rest, &Json::is_structured)) {
+      throw InputError(
+          "{} is one object of lists or objects, and not a list of examples\n"
+          "save an object for each example, as pandas does with orient=\"records\"",
+          text_.path().string());
+    }
+    add(rest);
   }
 
-  JsonRecords records() && { return std::move(records_); }
-
  private:
-  static Json parse(std::string_view text, const std::string& where) try {
-    return Json::parse(text);
-  } catch (const Json::exception& error) {
-    std::string_view cause = error.what();
-    cause = cause.substr(0, cause.find("; last read")).substr(cause.find(']') + 2);
-    throw InputError("{} is not valid JSON: {}\ncorrect it, or save the file again", where, cause);
+  struct Level {
+    std::string key;  // The last one, in an object.
+    size_t keys = 0;
+    bool is_array = false;
+  };
+
+  // Keeps track of where the parser is, and of the limits.
+  bool follow(size_t depth, Event event, const Json& value, int64_t line) {
+    if (event == Event::key) {
+      levels_[depth - 1].key = value.get<std::string>();
+      check_columns(++levels_[depth - 1].keys, text_.path(), line);
+    } else if (event == Event::object_start || event == Event::array_start) {
+      if (depth >= kDeepestJson) {
+        throw InputError(
+            "{}: the JSON is nested deeper than the limit of {}\ngive each example as a flat "
+            "object",
+            at_line(text_.path(), line), kDeepestJson);
+      }
+      levels_[depth] = {.is_array = event == Event::array_start};
+    }
+    return true;
+  }
+
+  // Whether the value that the parser has just finished is an item or a paragraph, and so is taken.
+  bool takes(size_t depth, Event event, Json& value) {
+    if (event != Event::object_end && event != Event::array_end && event != Event::value)
+      return false;
+    const size_t items = levels_[0].is_array ? 1 : 2;
+    if (depth < items || (items == 2 && (levels_[0].key != "data" || !levels_[1].is_array))) {
+      return false;
+    }
+    if (depth == items) {
+      if (paragraphs_.empty()) {
+        add(value);
+      } else {
+        add_paragraphs(value);
+      }
+      article_ = Json::object();
+      paragraphs_from_ = feed_.position();
+    } else if (depth == items + 2 && levels_[items].key == "paragraphs" &&
+               levels_[items + 1].is_array) {
+      // They wait for the article's other members, unless a file has put all in one article.
+      paragraphs_.push_back(value);
+      if (feed_.position() > paragraphs_from_ + kMostRowBytes) add_paragraphs(article_);
+    } else {
+      if (depth == items + 1 && value.is_string()) article_[levels_[items].key] = value;
+      return false;
+    }
+    feed_.forget();
+    return true;
+  }
+
+  void add_paragraphs(Json article) {
+    article["paragraphs"] = std::exchange(paragraphs_, Json::array());
+    paragraphs_from_ = feed_.position();
+    add(article);
   }
 
   // `outer` holds the members of the article and the paragraph around `item`.
   void add(const Json& item, const Json& outer = Json::object()) {
-    const int64_t number = records_.is_lines ? line_ : std::ssize(records_.rows) + 1;
     if (!item.is_object()) {
-      throw InputError(
-          "{}: expected an object, got {}\ngive each example as an object, with a member for each "
-          "column",
-          at_line(path_, number, records_.is_lines ? "line" : "record"), quote(to_line(item)));
+      return refuse(
+          fmt::format("expected an object, got {}\ngive each example as an object, with a member "
+                      "for each column",
+                      quote(to_line(item))));
     }
+    const auto nests = [](const auto& entry) {
+      return (entry.key() == "paragraphs" || entry.key() == "qas") && entry.value().is_array() &&
+             std::ranges::all_of(entry.value(), &Json::is_object);
+    };
     Json record = outer;
     const Json* inner = nullptr;
     for (const auto& entry : item.items()) {
-      if ((entry.key() == "paragraphs" || entry.key() == "qas") && entry.value().is_array()) {
+      if (nests(entry)) {
         inner = &entry.value();
       } else {
         record[entry.key()] = entry.value();
@@ -64,53 +196,59 @@ class Builder {
       return;
     }
     if (member<Json>(record, "is_impossible") == Json(true)) record["answers"] = Json::array();
-    records_.rows.push_back({number, fields_of(record)});
+    hand_on(record, "");
   }
 
-  std::vector<std::string> fields_of(const Json& record) {
-    std::vector<std::string>& header = records_.header;
-    std::vector<std::string> fields;
-    for (const auto& entry : record.items()) {
-      const size_t column = std::ranges::find(header, entry.key()) - header.begin();
-      if (column == header.size()) header.push_back(entry.key());
-      fields.resize(header.size());
-      const Json& value = entry.value();
-      if (!value.is_null()) {
-        fields[column] = value.is_string() ? value.get<std::string>() : to_line(value);
-      }
-    }
-    return fields;
+  void refuse(const std::string& fault) { hand_on(nullptr, fault); }
+
+  void hand_on(const Json& record, const std::string& fault) {
+    if (is_document_) ++row_.number;
+    row_.fault = fault;
+    if (!visitor_(record, row_)) throw Enough();
   }
 
-  const fs::path& path_;
-  JsonRecords records_;
-  int64_t line_ = 0;
+  TextStream& text_;
+  const RecordVisitor& visitor_;
+  Row row_;
+  Level levels_[kDeepestJson];
+
+  bool is_document_ = false;
+  LineFeed feed_{text_};
+  Json article_ = Json::object(), paragraphs_ = Json::array();
+  size_t paragraphs_from_ = 0;
 };
 
 }  // namespace
 
-bool looks_like_json(const fs::path& path, std::string_view bytes) {
-  bytes = trim(without_byte_order_mark(bytes));
-  if (!bytes.starts_with('{') && !bytes.starts_with('[')) return false;
-  return ascii_lower(path.extension().string()).find("json") != std::string::npos ||
-         trim(bytes.substr(1)).starts_with(bytes[0] == '{' ? '"' : '{');
+JsonLayout json_layout(TextStream& text, std::string_view extension) {
+  const std::string_view start = trim(text.window());
+  const bool is_named = extension.find("json") != extension.npos;
+  const bool is_object = start.starts_with('{');
+  if (!is_object && !start.starts_with('['))
+    return is_named ? JsonLayout::kDocument : JsonLayout::kNone;
+  if (!is_named && !trim(start.substr(1)).starts_with(is_object ? '"' : '{'))
+    return JsonLayout::kNone;
+  if (!is_object) return JsonLayout::kDocument;
+
+  // A document goes on from its first line with a member, or has only that line.
+  const size_t from = start.data() - text.window().data();
+  const std::optional<std::string_view> first = peek_line(text, from);
+  if (!first) return JsonLayout::kDocument;
+  const bool is_whole = trim(*first).ends_with('}');
+  const size_t second = from + first->size();
+  if (trim(text.window().substr(second)).empty()) text.widen();
+  const std::string_view rest = trim(text.window().substr(second));
+  const bool is_named_lines = extension == ".jsonl" || extension == ".ndjson";
+  return (is_whole && !rest.empty() && rest.find_first_of(",]}") != 0) ||
+                 (is_named_lines && rest.starts_with('{'))
+             ? JsonLayout::kLines
+             : JsonLayout::kDocument;
 }
 
-JsonRecords read_json_records(const fs::path& path, std::string_view bytes) {
-  bytes = without_byte_order_mark(bytes);
-  const std::string_view text = trim(bytes);
-  const size_t first_end = text.find('\n');
-  Builder builder(path);
-  if (first_end != std::string_view::npos && Json::accept(text.substr(0, first_end))) {
-    builder.read_lines(bytes);
-  } else {
-    builder.read_document(bytes);
-  }
-  JsonRecords records = std::move(builder).records();
-  if (records.rows.empty()) {
-    throw InputError("{} has no records\nadd an object for each example", path.string());
-  }
-  return records;
+void read_json_records(TextStream& text, JsonLayout layout, const RecordVisitor& visitor) try {
+  Records records(text, visitor);
+  layout == JsonLayout::kLines ? records.read_lines() : records.read_document();
+} catch (const Records::Enough&) {  // The parser has no other way to stop.
 }
 
 }  // namespace octavo

@@ -1,27 +1,22 @@
 // Reads JSON as a table: JSON Lines, an array of objects, or SQuAD's layouts, nested or flat.
 #pragma once
 
-#include <string>
-#include <vector>
-
-#include "base/file.h"
+#include "base/json.h"
+#include "data/row.h"
+#include "data/text_stream.h"
 
 namespace octavo {
 
-// A member is a column. A string is its own text, null or nothing is an empty one, and any other
-// value is its JSON. Nested SQuAD gives a row for each question, with its `title` and `context`.
-struct JsonRecords {
-  struct Row {
-    int64_t number;                   // Of its line, or else of the record.
-    std::vector<std::string> fields;  // Those of the last columns may be missing.
-  };
+enum class JsonLayout { kNone, kLines, kDocument };
 
-  std::vector<std::string> header;
-  std::vector<Row> rows;
-  bool is_lines = false;
-};
+// Looks at the start of `text`, and skips none of it.
+JsonLayout json_layout(TextStream& text, std::string_view extension);
 
-bool looks_like_json(const fs::path& path, std::string_view bytes);
-JsonRecords read_json_records(const fs::path& path, std::string_view bytes);
+// Gets an object, and its row without fields; or null, and a row with a fault. Returns false to
+// stop. Nested SQuAD gives an object for each question, with its `title` and `context`.
+using RecordVisitor = std::function<bool(const Json& record, Row& row)>;
+
+// Holds one record, or one article, at a time.
+void read_json_records(TextStream& text, JsonLayout layout, const RecordVisitor& visitor);
 
 }  // namespace octavo

@@ -1,7 +1,6 @@
 #include "data/order.h"
 
 #include <algorithm>
-#include <numeric>
 #include <queue>
 
 namespace octavo {
@@ -44,26 +43,33 @@ void deal(std::span<int32_t> window, std::span<const int32_t> lengths, int64_t b
 
 }  // namespace
 
-void StepOrder::arrange(int64_t epoch) {
+void StepOrder::shuffle(int64_t epoch) {
   epoch_ = epoch;
-  Random random = random_.fork(epoch);
-  order_.resize(lengths_.size());
-  std::iota(order_.begin(), order_.end(), 0);
-  random.shuffle(std::span(order_));
+  sampler_.draw(random_.fork(epoch).fork("sampler"), order_);
+  random_.fork(epoch).shuffle(std::span(order_));
+  is_dealt_.assign(divide_up(steps_per_epoch(), kWindowSteps), false);
+}
 
-  // Windows of equal size, since a small one would have an untypical mean length.
-  const int64_t steps = steps_per_epoch();
-  const int64_t windows = divide_up(steps, kWindowSteps);
-  const auto start = [&](int64_t window) {
-    return order_.begin() + std::min(window * steps / windows * batch_size_, std::ssize(order_));
-  };
-  for (int64_t window = 0; window < windows; ++window) {
-    deal({start(window), start(window + 1)}, lengths_, batch_size_, random);
-  }
+// Only when it is needed, so that a large epoch starts at once.
+void StepOrder::deal_window_of(int64_t step) {
+  // Windows are of equal size, since a small one would have an untypical mean length.
+  const int64_t steps = steps_per_epoch(), windows = std::ssize(is_dealt_);
+  const int64_t window = ((step + 1) * windows - 1) / steps;
+  if (is_dealt_[window]) return;
+  is_dealt_[window] = true;
+  const int64_t first = window * steps / windows, last = (window + 1) * steps / windows;
+
+  // The epoch has one stream of numbers, of which a shuffle of n items takes n - 1.
+  Random random = random_.fork(epoch_);
+  random.skip(order_.size() - 1 + first - window);
+  deal({order_.begin() + first * batch_size_,
+        order_.begin() + std::min(last * batch_size_, std::ssize(order_))},
+       lengths_, batch_size_, random);
 }
 
 std::vector<int32_t> StepOrder::examples(int64_t step) {
-  if (step / steps_per_epoch() != epoch_) arrange(step / steps_per_epoch());
+  if (step / steps_per_epoch() != epoch_) shuffle(step / steps_per_epoch());
+  deal_window_of(step % steps_per_epoch());
   const auto first = order_.begin() + step % steps_per_epoch() * batch_size_;
   return {first, first + std::min(batch_size_, order_.end() - first)};
 }

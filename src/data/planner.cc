@@ -15,6 +15,7 @@ constexpr int64_t kTile = 128;
 constexpr int64_t kTokenUnit = 4;
 constexpr int64_t kSlotUnit = 8;
 constexpr int64_t kSampledSteps = 512;
+constexpr int64_t kExaminedExamples = 500'000;
 constexpr int64_t kInferenceTokens = 2048;
 
 // Costs are counted in tokens. A micro-batch makes a pass over the weights and the gradients.
@@ -43,17 +44,24 @@ PackShape shape_for(int64_t tokens, int64_t length, const PackLimits& limits) {
           .length = length};
 }
 
+// A long run is planned from its first steps, which are as random as any.
+int64_t examined_steps(const StepOrder& order, int64_t steps) {
+  return std::min(steps, std::max(kSampledSteps, kExaminedExamples / order.batch_size()));
+}
+
 // Tries shapes on a run's steps.
 class Search {
  public:
   Search(StepOrder& order, int64_t steps, const PackLimits& limits)
       : order_(order), steps_(steps), limits_(limits) {
+    const int64_t examined = examined_steps(order, steps);
+    if (examined < steps) longest_ = order.longest();
     std::vector<int64_t> totals;
-    for (int64_t step = 0; step < steps; ++step) {
+    for (int64_t step = 0; step < examined; ++step) {
       std::vector<int32_t> lengths = order.lengths(step);
       longest_ = std::max<int64_t>(longest_, std::ranges::max(lengths));
       batch_size_ = std::max(batch_size_, std::ssize(lengths));
-      if (step % divide_up(steps, kSampledSteps) != 0) continue;
+      if (step % divide_up(examined, kSampledSteps) != 0) continue;
       totals.push_back(total(lengths));
       sample_.push_back(std::move(lengths));
     }
@@ -71,6 +79,9 @@ class Search {
     return best_;
   }
 
+  // Whether every step of the run has been seen to fit that shape.
+  bool is_proven() const { return is_proven_; }
+
  private:
   // Tries ever larger shapes, from an even share of a typical step, until none can be cheaper or
   // the limit is reached.
@@ -84,7 +95,8 @@ class Search {
       shape.slots = bucket(divide_up(batch_size_, parts), kSlotUnit);
 
       if (cost_of_one(shape) >= least_cost_) return;
-      if (const double cost = cost_of(shape); cost < least_cost_) {
+      if (const auto [cost, is_proven] = cost_of(shape); cost < least_cost_) {
+        is_proven_ = is_proven;
         least_cost_ = cost;
         best_ = shape;
       }
@@ -98,13 +110,14 @@ class Search {
            kMicroBatchCost;
   }
 
-  // Of a mean step. If any step overflows, all of them accumulate.
-  double cost_of(const PackShape& shape) {
+  // Of a mean step, and whether all steps are seen to fit. If any overflows, all of them
+  // accumulate.
+  std::pair<double, bool> cost_of(const PackShape& shape) {
     int64_t count = 0;
     for (const auto& lengths : sample_) count += std::ssize(lay_out_step(lengths, shape));
-    const bool is_free = limits_.one_row || (count == std::ssize(sample_) && holds_all(shape));
-    return (cost_of_one(shape) + (is_free ? 0 : kAccumulationCost)) * static_cast<double>(count) /
-           static_cast<double>(sample_.size());
+    const bool fits = !limits_.one_row && count == std::ssize(sample_) && holds_all(shape);
+    const double each = cost_of_one(shape) + (limits_.one_row || fits ? 0 : kAccumulationCost);
+    return {each * static_cast<double>(count) / static_cast<double>(sample_.size()), fits};
   }
 
   bool holds_all(const PackShape& shape) {
@@ -117,10 +130,11 @@ class Search {
   StepOrder& order_;
   int64_t steps_;
   PackLimits limits_;
-  std::vector<std::vector<int32_t>> sample_;  // The lengths in steps from all over the run.
+  std::vector<std::vector<int32_t>> sample_;  // The lengths in some of the steps.
   int64_t longest_ = 0, batch_size_ = 0;
   int64_t typical_ = 0;  // The tokens that a step has for each device.
   PackShape best_;
+  bool is_proven_ = false;
   double least_cost_ = std::numeric_limits<double>::infinity();
 };
 
@@ -132,9 +146,12 @@ int64_t bucket(int64_t size, int64_t unit) {
 }
 
 PackPlan plan_training(StepOrder& order, int64_t steps, const PackLimits& limits) {
-  PackPlan plan{.shape = Search(order, steps, limits).cheapest()};
+  Search search(order, steps, limits);
+  PackPlan plan{.shape = search.cheapest()};
+  const int64_t examined = examined_steps(order, steps);
+  if (examined < steps && !search.is_proven()) plan.most_micro_batches = 2;
   int64_t tokens = 0;
-  for (int64_t step = 0; step < steps; ++step) {
+  for (int64_t step = 0; step < examined; ++step) {
     const std::vector<int32_t> lengths = order.lengths(step);
     const int64_t micro_batches = std::ssize(lay_out_step(lengths, plan.shape));
     plan.most_micro_batches = std::max(plan.most_micro_batches, micro_batches);
@@ -143,6 +160,7 @@ PackPlan plan_training(StepOrder& order, int64_t steps, const PackLimits& limits
   }
   plan.token_fill =
       static_cast<double>(tokens) / static_cast<double>(plan.micro_batches * plan.shape.tokens());
+  plan.micro_batches = plan.micro_batches * steps / examined;
   return plan;
 }
 

@@ -15,6 +15,8 @@ struct PackLimits {
   int64_t micro_batch_tokens = 4096;
 };
 
+// The figures of a run of over 500,000 examples are estimates, but a `most_micro_batches` of 1 is
+// sure.
 struct PackPlan {
   PackShape shape;
   int64_t micro_batches = 0;       // In the whole run.

@@ -1,46 +1,54 @@
 // A file of any format as named columns and rows of text.
 #pragma once
 
-#include <functional>
-#include <variant>
-
 #include "data/csv.h"
 #include "data/json_records.h"
+#include "data/read_options.h"
 
 namespace octavo {
 
+// Opening reads only the first rows.
 class Table {
  public:
-  // Gets a field for each column, and the number of the row's line or record. Returns false to
-  // stop.
-  using Visitor = std::function<bool(std::vector<std::string>& fields, int64_t number)>;
+  explicit Table(Input input, ReadOptions options = {});
 
-  explicit Table(const fs::path& path);
-
-  const fs::path& path() const { return path_; }
-  const std::vector<std::string>& header() const;
+  const fs::path& path() const { return input_.path; }
+  const Input& input() const { return input_; }
+  const ReadOptions& options() const { return options_; }
   // What the rows' numbers count: "line" or "record".
-  std::string_view unit() const;
+  std::string_view unit() const { return layout_ == JsonLayout::kDocument ? "record" : "line"; }
 
-  // Whether the first line has signs of being an example: a sentence, a number, or a value that its
-  // column has again.
-  bool starts_with_example() const;
-  // Reads the first line as an example, and names the columns "1", "2" and so on.
-  void number_columns();
+  // Without a header, the columns are named "1", "2" and so on.
+  const Fields& header() const { return header_; }
+  bool has_header() const { return has_header_; }
+  // The first rows that have no fault.
+  const std::vector<Fields>& sample() const { return sample_; }
 
-  void visit(const Visitor& visitor) const;
+  // A row without a fault has a field for each column, in UTF-8. Empty rows are left out, but in a
+  // file of one column they are empty texts. `position`, if given, follows the stored bytes read.
+  // Returns the file's `format`, and `notes` on what was guessed or left out.
+  Json visit(const RowVisitor& visitor, size_t* position = nullptr) const;
 
-  // Judging by the first rows: the columns that hold numbers from 0 to 1 alone, and the column with
-  // the most text.
-  std::vector<size_t> columns_of_marks() const;
-  size_t wordiest_column() const;
+  // All that decides the rows, beside the file's bytes.
+  Json identity() const;
 
  private:
-  void visit_sample(
-      const std::function<void(size_t column, const std::string& field)>& visitor) const;
+  void open_json();
+  void open_csv();
+  bool starts_with_example() const;
+  void take_sample();
+  Json visit_json(const RowVisitor& visitor, size_t* position) const;
+  Json visit_csv(const Dialect& dialect, const RowVisitor& visitor, size_t* position) const;
+  void check_shape(Row& row, const Dialect& dialect) const;
 
-  fs::path path_;
-  std::variant<JsonRecords, CsvReader> source_;
+  Input input_;
+  ReadOptions options_;
+  JsonLayout layout_ = JsonLayout::kNone;
+  Dialect dialect_;
+  mutable std::optional<bool> has_quoting_;  // Once the whole file has told.
+  Fields first_row_, header_;
+  bool has_header_ = true;
+  std::vector<Fields> sample_;
 };
 
 }  // namespace octavo

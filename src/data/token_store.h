@@ -1,38 +1,45 @@
 // The token ids of every example, end to end.
 #pragma once
 
-#include <span>
-#include <vector>
-
-#include "text/tokenizer.h"
+#include "base/spool.h"
 
 namespace octavo {
 
 class TokenStore {
  public:
-  void append(const Encoding& example) {
-    starts_.push_back(std::ssize(ids_));
-    lengths_.push_back(static_cast<int32_t>(example.tokens.size()));
-    second_types_.push_back(example.second_type);
-    for (const Token& token : example.tokens) ids_.push_back(token.id);
+  void append(std::span<const int32_t> ids, int32_t second_type) {
+    starts_.push_back(ids_.size());
+    lengths_.push_back(static_cast<int32_t>(ids.size()));
+    second_types_.push_back(second_type);
+    ids_.append(ids);
+    for (const int32_t id : ids) {
+      const auto place = static_cast<uint32_t>(id);
+      if (place >= is_used_.size()) is_used_.resize(size_t{place} + 1);
+      if (is_used_[place]) continue;
+      is_used_[place] = true;
+      used_ids_.push_back(id);
+    }
   }
 
-  int64_t size() const { return std::ssize(lengths_); }
-  std::span<const int32_t> operator[](size_t example) const {
-    return std::span(ids_).subspan(starts_[example], lengths_[example]);
+  int64_t size() const { return lengths_.size(); }
+  int64_t token_count() const { return ids_.size(); }
+  std::span<const int32_t> operator[](int64_t example) const {
+    return ids_.values().subspan(starts_[example], lengths_[example]);
   }
-  // Where the example starts in all_ids.
-  int64_t start(size_t example) const { return starts_[example]; }
+  // How many tokens come before the example.
+  int64_t start(int64_t example) const { return starts_[example]; }
   // The position from which the example's tokens have type 1.
-  int32_t second_type(size_t example) const { return second_types_[example]; }
-  std::span<const int32_t> lengths() const { return lengths_; }
-  std::span<const int32_t> all_ids() const { return ids_; }
+  int32_t second_type(int64_t example) const { return second_types_[example]; }
+  std::span<const int32_t> lengths() const { return lengths_.values(); }
+  // Each once, in the order in which they first occur.
+  std::span<const int32_t> used_ids() const { return used_ids_.values(); }
+
+  std::vector<Spool*> spools() { return {&ids_, &starts_, &lengths_, &second_types_, &used_ids_}; }
 
  private:
-  std::vector<int32_t> ids_;
-  std::vector<int64_t> starts_;
-  std::vector<int32_t> lengths_;
-  std::vector<int32_t> second_types_;
+  Stored<int32_t> ids_, lengths_, second_types_, used_ids_;
+  Stored<int64_t> starts_;
+  std::vector<bool> is_used_;
 };
 
 }  // namespace octavo

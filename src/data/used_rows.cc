@@ -22,7 +22,7 @@ UsedRows::UsedRows(const TokenStore& tokens, int64_t vocabulary_size, int32_t pa
     ids_.push_back(id);
   };
   use(padding_id);
-  std::ranges::for_each(tokens.all_ids(), use);
+  std::ranges::for_each(tokens.used_ids(), use);
 }
 
 int64_t UsedRows::size() const { return bucket(used(), 128); }

@@ -43,7 +43,7 @@ std::vector<Windowed> cut_windows(const Tokenizer& tokenizer, std::string_view q
     Encoding encoding = tokenizer.join(asked, part);
     encoding.truncated = is_capped;
     const Window window{.first = encoding.second_text,
-                        .context = {part.begin(), part.end()},
+                        .size = static_cast<int32_t>(part.size()),
                         .is_first = start == 0,
                         .is_last = start + room >= all.size()};
     windows.push_back({std::move(encoding), window});

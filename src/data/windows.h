@@ -18,10 +18,11 @@ Fitting fit_questions(const Tokenizer& tokenizer, int64_t max_length,
 
 // The part of a context that one example holds.
 struct Window {
-  int64_t row = 0;    // Of its question.
+  int32_t row = 0;    // Of its question.
   int32_t first = 0;  // The position in the example of the first of these tokens.
-  Tokens context;
+  int32_t size = 0;
   bool is_first = false, is_last = false;
+  int16_t unused = 0;  // So that no byte is left to chance when it is stored.
 };
 
 struct Windowed {

@@ -9,7 +9,8 @@ namespace octavo {
 namespace {
 
 // These only show that something is going on.
-constexpr std::string_view kPassing[] = {"download", "predicting", "waiting", "phase", "beat"};
+constexpr std::string_view kPassing[] = {"download", "reading", "predicting",
+                                         "waiting",  "phase",   "beat"};
 
 // Not a line that a kill has torn, nor one of work that the checkpoint does not hold.
 bool still_holds(std::string_view line, const Json& resumed) {

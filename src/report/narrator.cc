@@ -30,7 +30,7 @@ std::string data_in_words(const Json& data) {
                 ? fmt::format(", {} cut short", counted(cut, "question"))
                 : fmt::format(", {} cut to {} tokens", with_commas(cut), whole(data, "max_length"));
   }
-  return line;
+  return data.at("cached") ? line + " (from the cache)" : line;
 }
 
 std::string model_in_words(const Json& model) {
@@ -85,6 +85,9 @@ void Narrator::operator()(const Json& event) {
     console_.progress(transfer_progress("downloading " + text(event, "file"), event,
                                         fmt::format("{:.1f}/{:.1f} MB", number(event, "done") / 1e6,
                                                     number(event, "total") / 1e6)));
+  } else if (name == "reading") {
+    console_.progress(transfer_progress("reading " + text(event, "file"), event,
+                                        counted(whole(event, "rows"), "row")));
   } else if (name == "data") {
     console_.line(data_in_words(event));
   } else if (name == "task") {

@@ -9,6 +9,7 @@ namespace octavo {
 class Narrator {
  public:
   void operator()(const Json& event);
+  void clear() { console_.clear(); }
 
  private:
   void show_scores(std::string_view title, const Json& scores);

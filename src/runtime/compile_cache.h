@@ -5,13 +5,10 @@
 #include <optional>
 #include <string>
 
-#include "base/file.h"
+#include "base/cache_folder.h"
 #include "runtime/memory_use.h"
 
 namespace octavo {
-
-// $OCTAVO_CACHE, else octavo/ in the user's cache. Nothing for a process without a home.
-std::optional<fs::path> cache_folder();
 
 // Threads and processes may share one.
 class CompileCache {
@@ -23,18 +20,14 @@ class CompileCache {
   };
 
   // `context` is part of every key.
-  CompileCache(fs::path folder, std::string context)
-      : folder_(std::move(folder)), context_(std::move(context)) {}
+  explicit CompileCache(std::string context) : context_(std::move(context)) {}
 
   std::string key(std::string_view program, std::string_view options) const;
   std::optional<Entry> read(const std::string& key) const;
   void write(const std::string& key, const Entry& entry) const;
 
  private:
-  fs::path file_of(const std::string& key) const;
-  void drop_least_recent() const;
-
-  fs::path folder_;
+  CacheFolder folder_ = CacheFolder::of_programs();
   std::string context_;
 };
 

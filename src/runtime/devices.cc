@@ -108,8 +108,8 @@ Devices::Devices(const DeviceOptions& options) {
     hardware_.target.kernels = options.kernels && hardware_.target.precision == DType::kF32 &&
                                register_cpu_kernels(*plugin_);
   }
-  if (const auto folder = cache_folder(); folder && options.compile_cache) {
-    cache_ = std::make_shared<CompileCache>(*folder / "compiled", cache_context());
+  if (options.compile_cache) {
+    cache_ = std::make_shared<CompileCache>(cache_context());
   }
 }
 

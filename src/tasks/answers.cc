@@ -33,11 +33,11 @@ std::vector<Answer> from_objects(const Json& value) {
 
 // One text or a list of them, with their starts in a column of their own if anywhere. Brackets
 // alone do not make a list: "[1]" and "[citation needed]" are answers like any other.
-std::vector<Answer> from_columns(const std::string& label, const std::string& start) {
+std::vector<Answer> from_columns(std::string_view label, std::string_view start) {
   const bool is_list = label == "[]" || label.starts_with("[\"") || label.starts_with("['");
   Json starts = parse_list(start);
   std::vector<Answer> answers;
-  for (const std::string& text : is_list ? parse_list(label) : std::vector{label}) {
+  for (const std::string& text : is_list ? parse_list(label) : std::vector{std::string(label)}) {
     answers.push_back(make_answer(text, starts[answers.size()]));
   }
   return answers;
@@ -45,20 +45,23 @@ std::vector<Answer> from_columns(const std::string& label, const std::string& st
 
 }  // namespace
 
-std::vector<Answer> read_answers(const Dataset& data, int64_t row) try {
-  const std::string& label = data.label(row);
+std::vector<Answer> read_answers(const Dataset& data, int64_t row, BadRows* bad) try {
+  const std::string_view label = data.label(row);
   const bool has_objects =
       label.starts_with("{\"") || label.starts_with("{'") || label.starts_with("[{");
   std::vector<Answer> answers =
-      has_objects ? from_objects(Json::parse(label))
+      has_objects ? from_objects(parse_json(label))
                   : from_columns(label, data.columns.label.size() > 1 ? data.label(row, 1) : "");
   std::erase_if(answers, [](const Answer& answer) { return trim(answer.text).empty(); });
   return answers;
 } catch (const Json::exception&) {
-  throw InputError(
-      "{}: the answers {} cannot be read\n"
+  if (bad == nullptr) return {};
+  bad->add(
+      row,
+      "the answers {} cannot be read\n"
       "give them in JSON, as {{\"text\": [..], \"answer_start\": [..]}}, or give one answer's text",
-      data.where(row), quote(data.label(row)));
+      quote(data.label(row)));
+  return {};
 }
 
 int64_t count_unanswerable(const Dataset& data) {
@@ -94,8 +97,10 @@ std::optional<Located> locate(const Answer& answer, std::string_view context) {
   return std::nullopt;
 }
 
-std::pair<int32_t, int32_t> token_span(const Located& answer, const Window& window) {
-  const Tokens& tokens = window.context;
+std::pair<int32_t, int32_t> token_span(const Located& answer, const Dataset& data,
+                                       int64_t example) {
+  const Window& window = data.windows[example];
+  const std::span<const Token> tokens = data.context_of(example);
   const auto touches = [&](const Token& token) {
     return token.begin < answer.end && token.end > answer.begin;
   };

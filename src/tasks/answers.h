@@ -1,7 +1,7 @@
 // The answers that a file gives for a question, and where they are in its context.
 #pragma once
 
-#include "data/dataset.h"
+#include "data/bad_rows.h"
 
 namespace octavo {
 
@@ -11,8 +11,8 @@ struct Answer {
 };
 
 // None for a question without an answer. A label is SQuAD's list of answers, Hugging Face's lists
-// of texts and starts, or the answers' texts alone.
-std::vector<Answer> read_answers(const Dataset& data, int64_t row);
+// of texts and starts, or the answers' texts alone. Anything else makes the row bad.
+std::vector<Answer> read_answers(const Dataset& data, int64_t row, BadRows* bad = nullptr);
 
 int64_t count_unanswerable(const Dataset& data);
 
@@ -28,7 +28,7 @@ std::optional<Located> locate(const Answer& answer, std::string_view context);
 
 // The positions in the window's example of the first and last token that the answer touches. Both
 // are 0 unless the window has all of it.
-std::pair<int32_t, int32_t> token_span(const Located& answer, const Window& window);
+std::pair<int32_t, int32_t> token_span(const Located& answer, const Dataset& data, int64_t example);
 
 // The code points [begin, end) of `text`.
 std::string excerpt(std::string_view text, int32_t begin, int32_t end);

@@ -2,9 +2,11 @@
 
 #include <algorithm>
 #include <cmath>
+#include <set>
 
 #include "base/error.h"
 #include "base/strings.h"
+#include "data/limits.h"
 #include "tasks/answers.h"
 #include "tasks/labels.h"
 
@@ -22,7 +24,7 @@ bool is_soft(const Labels& distinct) {
   return std::ranges::any_of(distinct, is_fraction) && std::ranges::all_of(distinct, is_share);
 }
 
-bool is_list(const std::string& label) {
+bool is_list(std::string_view label) {
   return parse_list(label).size() > 1 || (label.starts_with('[') && label.ends_with(']'));
 }
 
@@ -35,14 +37,68 @@ Labels listed_labels(std::span<const std::string> lists) {
 }
 
 std::string label_column(const Dataset& data) {
-  return fmt::format("the column {} of {}", quote(data.columns.label[0]), data.path.string());
+  return fmt::format("the column {} of {}", quote(data.columns.label[0]), data.name);
+}
+
+// Among numbers, a word such as NA is no class. Nor is any word among very many scores.
+Spellings without_missing(Spellings spellings) {
+  Spellings numbers = spellings;
+  std::erase_if(numbers, [](const auto& entry) { return !parse_score(entry.first); });
+  const bool has_only_marks = std::ranges::all_of(spellings, [&](const auto& entry) {
+    return numbers.contains(entry.first) || marks_missing(entry.first);
+  });
+  const auto fractions = std::ranges::count_if(numbers, [](const auto& entry) {
+    return entry.first.find(',') == std::string::npos && is_fraction(entry.first);
+  });
+  const bool are_scores = fractions > 10 * std::ssize(spellings) - 10 * std::ssize(numbers);
+  return (numbers.size() > 1 && has_only_marks) || are_scores ? numbers : spellings;
+}
+
+// "2,5" may be two labels. But a list never has one twice, nor pads its numbers with zeros, nor has
+// far larger ones in its second place, nor always the same.
+bool has_decimal_commas(const Spellings& spellings) {
+  std::set<double> wholes, fractions;
+  bool is_no_list = false;
+  for (const auto& [label, rows] : spellings) {
+    if (!parse_score(label)) return false;
+    const size_t comma = label.find(',');
+    const std::string whole = label.substr(0, comma);
+    wholes.insert(parse_number(whole).value_or(0));
+    if (comma == label.npos) continue;
+    const std::string fraction = label.substr(comma + 1);
+    fractions.insert(parse_number(fraction).value_or(0));
+    is_no_list |= whole == fraction || (fraction.size() > 1 && fraction[0] == '0');
+  }
+  if (fractions.empty()) return false;
+  const size_t strangers =
+      std::ranges::count_if(fractions, [&](double x) { return x > *wholes.rbegin(); });
+  return is_no_list || (strangers > 2 && 2 * strangers > fractions.size()) ||
+         (fractions.size() == 1 && wholes.size() > 3);
+}
+
+// Lists keep their commas, and numbers get points.
+Labels labels_to_judge(const Dataset& train, bool is_exact) {
+  Spellings spellings = spellings_in(train.labels);
+  if (!is_exact) spellings = without_missing(std::move(spellings));
+  const bool are_decimal = has_decimal_commas(spellings);
+  Spellings plain;
+  Labels lists;
+  for (const auto& [spelling, rows] : spellings) {
+    std::string label = spelling;
+    if (are_decimal) std::ranges::replace(label, ',', '.');
+    if (is_list(label)) {
+      lists.push_back(label);
+    } else {
+      plain[label] += rows;
+    }
+  }
+  return concat({distinct_labels(plain, is_exact), lists});
 }
 
 class Judge {
  public:
-  explicit Judge(const Dataset& train) : train_(train), distinct_(distinct_labels(train.labels)) {
-    std::erase(distinct_, "");
-  }
+  Judge(const Dataset& train, bool is_exact)
+      : train_(train), distinct_(labels_to_judge(train, is_exact)) {}
 
   Choice operator()() const {
     if (const auto list = std::ranges::find_if(distinct_, is_list); list != distinct_.end()) {
@@ -51,7 +107,7 @@ class Judge {
     if (!distinct_.empty() && all([](auto& label) { return parse_number(label); })) {
       return of_numbers();
     }
-    if (std::ssize(distinct_) == train_.rows() && train_.rows() > 50) {
+    if (train_.labels.value_count() == train_.rows() && train_.rows() > 50) {
       ask("another value in every row",
           "choose the column with --label, or pass --task classify if it is the right one");
     }
@@ -76,11 +132,13 @@ class Judge {
     }
     const Labels items = listed_labels(distinct_);
     const bool has_brackets = all([](auto& label) { return label.starts_with('['); });
-    if (!has_brackets && distinct_labels(items).size() == items.size()) {
+    Spellings counts;
+    for (const std::string& item : items) ++counts[item];
+    if (!has_brackets && counts.size() == items.size()) {
       return {TaskKind::kClassify, holds("words, and no part of one occurs in another")};
     }
-    const bool stands_alone = std::ranges::any_of(
-        distinct_, [&](const std::string& label) { return std::ranges::count(items, label) > 1; });
+    const bool stands_alone =
+        std::ranges::any_of(distinct_, [&](const std::string& label) { return counts[label] > 1; });
     if (!has_brackets && !stands_alone) {
       ask(lists + ", or else names with several parts",
           "pass --task multilabel for lists, or --task classify for names");
@@ -118,20 +176,44 @@ class Judge {
   }
 
   [[noreturn]] void ask(std::string_view what, std::string_view cure) const {
-    throw InputError("the task is not clear: {} holds {}\n{}", label_column(train_), what, cure);
+    throw UnclearTask("the task is not clear: {} holds {}\n{}", label_column(train_), what, cure);
   }
 
   const Dataset& train_;
   Labels distinct_;
 };
 
-Labels find_classes(const Dataset& train) {
-  require_one_label_column(train, TaskKind::kClassify);
-  for (int64_t row = 0; row < train.rows(); ++row) filled_label(train, row);
-  Labels classes = distinct_labels(train.labels);
-  if (is_soft(classes)) return {"0", "1"};
-  if (classes.size() < 2) {
+// Tells of spellings that are taken as one.
+Labels merged_labels(const Spellings& spellings, const Dataset& train, bool is_exact,
+                     const Events& events) {
+  Labels labels = distinct_labels(spellings, is_exact);
+  if (labels.size() > kMostClasses) {
     throw InputError(
+        "{} has more than the limit of {} classes\nchoose the column with --label, or pass --task "
+        "regress for amounts",
+        label_column(train), with_commas(kMostClasses));
+  }
+  const std::set<std::string> kept(labels.begin(), labels.end());
+  for (const std::string& spelling : distinct_labels(spellings, /*is_exact=*/true)) {
+    if (kept.contains(spelling)) continue;
+    events.note(fmt::format("the label {} is read as {}; --exact-labels keeps such spellings apart",
+                            quote(spelling), quote(labels[*LabelIndex(labels).find(spelling)])));
+    break;
+  }
+  return labels;
+}
+
+Labels find_classes(const Dataset& train, bool is_exact, const Events& events) {
+  require_one_label_column(train, TaskKind::kClassify);
+  Spellings spellings = spellings_in(train.labels);
+  if (!is_exact) spellings = without_missing(std::move(spellings));
+  if (is_soft(distinct_labels(spellings, /*is_exact=*/true))) return {"0", "1"};
+  Labels classes = merged_labels(spellings, train, is_exact, events);
+  if (classes.empty()) {
+    throw UnclearTask("{} has no labels\nchoose the column with --label", label_column(train));
+  }
+  if (classes.size() < 2) {
+    throw UnclearTask(
         "{} has a single class, {}\nadd examples of another class, or choose the column with "
         "--label",
         label_column(train), quote(classes.at(0)));
@@ -139,69 +221,76 @@ Labels find_classes(const Dataset& train) {
   return classes;
 }
 
-Labels find_multiple_labels(const Dataset& train) {
-  if (train.columns.label.size() > 1) return train.columns.label;
-  if (std::ranges::all_of(train.labels, is_share)) return train.columns.label;
-  Labels items = listed_labels(train.labels);
+Labels find_multiple_labels(const Dataset& train, bool is_exact, const Events& events) {
+  if (train.columns.label.size() > 1 || train.labels.all_of(is_share)) return train.columns.label;
+  Spellings items;
   if (const auto length = length_of_marks(train)) {
-    items.clear();
-    while (items.size() < *length) items.push_back(std::to_string(items.size()));
-  } else if (std::ranges::none_of(train.labels, is_list)) {  // Then spaces must be what separates.
-    items = split_at(fmt::to_string(fmt::join(items, " ")), " ");
+    while (items.size() < *length) items.emplace(std::to_string(items.size()), 1);
+  } else {
+    const bool are_spaced = train.labels.all_of(std::not_fn(is_list));  // What else could separate?
+    train.labels.all_of([&](std::string_view list) {
+      for (const std::string& item : are_spaced ? split_at(list, " ") : parse_list(list))
+        ++items[item];
+      return items.size() <= 2 * kMostClasses;
+    });
   }
-  Labels labels = distinct_labels(items);
+  Labels labels = merged_labels(items, train, is_exact, events);
   if (labels.empty()) {
-    throw InputError("{} has no labels\nchoose the column with --label", label_column(train));
+    throw UnclearTask("{} has no labels\nchoose the column with --label", label_column(train));
   }
   return labels;
 }
 
-void check_answers(const Dataset& train, const Events& events) {
+void check_answers(Dataset& train, const Events& events) {
+  BadRows bad(train);
   int64_t repaired = 0, without_start = 0;
   for (int64_t row = 0; row < train.rows(); ++row) {
-    const std::vector<Answer> answers = read_answers(train, row);
+    const std::vector<Answer> answers = read_answers(train, row, &bad);
     if (answers.empty()) continue;
     const auto found = locate(answers[0], train.contexts[row]);
     if (!found) {
-      throw InputError(
-          "{}: the answer {} is not in its context\n"
-          "correct or remove the question; for answers that are not excerpts, pass --task classify",
-          train.where(row), quote(answers[0].text));
+      bad.add(row,
+              "the answer {} is not in its context\n"
+              "correct the question; for answers that are not excerpts, pass --task classify",
+              quote(answers[0].text));
+      continue;
     }
     if (found->is_repaired) ++repaired;
     if (!answers[0].start) ++without_start;
   }
+  bad.settle(train, events);
   if (without_start > 0) {
-    events.note(fmt::format("{}: took {} with no answer_start at the first occurrence",
-                            train.path.string(), counted(without_start, "answer")));
+    events.note(fmt::format("{}: took {} with no answer_start at the first occurrence", train.name,
+                            counted(without_start, "answer")));
   }
   if (repaired > 0) {
     events.note(fmt::format("{}: moved {} from a wrong answer_start to the nearest occurrence",
-                            train.path.string(), counted(repaired, "answer")));
+                            train.name, counted(repaired, "answer")));
   }
 }
 
 }  // namespace
 
-Choice infer_task(const Dataset& train) {
-  if (!train.windows.empty()) {
+Choice infer_task(const Dataset& train, bool has_exact_labels) {
+  if (train.form == Form::kQuestion) {
     return {TaskKind::kQa, "the file has questions, contexts and answers"};
   }
   if (train.columns.label.size() > 1) {
     return {TaskKind::kMultilabel, "there are several label columns"};
   }
-  return Judge(train)();
+  return Judge(train, has_exact_labels)();
 }
 
-TaskSpec describe_task(TaskKind kind, const Dataset& train, const Events& events) {
+TaskSpec describe_task(TaskKind kind, Dataset& train, bool has_exact_labels, const Events& events) {
   TaskSpec spec{.kind = kind};
-  if (kind == TaskKind::kClassify) spec.labels = find_classes(train);
-  if (kind == TaskKind::kMultilabel) spec.labels = find_multiple_labels(train);
+  if (kind == TaskKind::kClassify) spec.labels = find_classes(train, has_exact_labels, events);
+  if (kind == TaskKind::kMultilabel)
+    spec.labels = find_multiple_labels(train, has_exact_labels, events);
   if (kind == TaskKind::kQa) {
     check_answers(train, events);
     const int64_t unanswerable = count_unanswerable(train);
     if (unanswerable == train.rows()) {
-      throw InputError(
+      throw UnclearTask(
           "{} has no answers\nchoose the column with --label, or train on another file",
           label_column(train));
     }

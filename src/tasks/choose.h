@@ -7,16 +7,23 @@
 
 namespace octavo {
 
+// The rows were read, but their labels give no task to learn.
+class UnclearTask : public InputError {
+ public:
+  using InputError::InputError;
+};
+
 struct Choice {
   TaskKind kind;
   std::string reason;
 };
 
 // Where the labels could mean either of two tasks, the error asks for --task.
-Choice infer_task(const Dataset& train);
+Choice infer_task(const Dataset& train, bool has_exact_labels = false);
 
-// Refuses data that the task cannot learn from, and notes what is doubtful.
-TaskSpec describe_task(TaskKind kind, const Dataset& train, const Events& events);
+// Refuses data that the task cannot learn from, and notes what is doubtful. Questions whose answers
+// are not in their contexts are bad rows. With `has_exact_labels`, no two spellings are merged.
+TaskSpec describe_task(TaskKind kind, Dataset& train, bool has_exact_labels, const Events& events);
 
 // Of two classes: `wanted` if it is given, and else the class 1 or the second.
 size_t positive_class(const TaskSpec& spec, const std::string& wanted);

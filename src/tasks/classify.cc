@@ -19,19 +19,27 @@ class Classify : public Task {
   explicit Classify(const TaskSpec& spec)
       : Task(spec), classes_(spec.labels.size()), index_(spec.labels) {}
 
-  Matrix<float> targets(const Dataset& data) const override {
+  Matrix<float> targets(const Dataset& data, BadRows& bad) const override {
     require_one_label_column(data, spec().kind);
-    const bool takes_soft = classes_ == 2 && index_.find("0") && index_.find("1");
+    LargeVector<std::optional<float>> of_value(data.labels.value_count());
+    for (int32_t code = 0; code < std::ssize(of_value); ++code) {
+      of_value[code] = target_of(data.labels.value(code));
+    }
     Matrix<float> targets(data.rows(), 1);
     for (int64_t row = 0; row < data.rows(); ++row) {
-      const std::string& label = filled_label(data, row);
-      if (const auto share = takes_soft ? parse_share(label) : std::nullopt) {
-        targets[row][0] = static_cast<float>(index_.find("1") == 1 ? *share : 1 - *share);
-      } else {
-        targets[row][0] = static_cast<float>(index_.at(label, data, row));
-      }
+      const std::optional<float> target = of_value[data.labels.code(row)];
+      if (!target) index_.report(data.label(row), row, bad);
+      targets[row][0] = target.value_or(0);
     }
     return targets;
+  }
+
+  Strata strata(const Split& split) const override {
+    Strata classes(split.data.rows());
+    for (int64_t row = 0; row < split.data.rows(); ++row) {
+      classes[row] = static_cast<int32_t>(actual(split, row));
+    }
+    return classes;
   }
 
   Tensor losses(const LossInputs& in) const override {
@@ -70,20 +78,25 @@ class Classify : public Task {
     }
 
     double loss = 0;
-    std::vector<Scored> scored(classes_);
     for (const int64_t row : rows) {
       for (size_t c = 0; c < classes_; ++c) {
         const double share = 1 - std::abs(split.targets[row][0] - static_cast<double>(c));
         if (share > 0) loss += cross_entropy(share, estimates.values[row][c]);
-        scored[c].emplace_back(estimates.values[row][c], actual(split, row) == c);
       }
     }
-    if (classes_ == 2) scored = {scored[spec().positive]};
+    const auto scores_of = [&](size_t c) {
+      if (classes_ == 2) c = spec().positive;
+      Scored scored;
+      for (const int64_t row : rows)
+        scored.emplace_back(estimates.values[row][c], actual(split, row) == c);
+      return scored;
+    };
+    const Json auc = mean_auc(classes_ == 2 ? 1 : classes_, scores_of);
 
     const auto count = static_cast<double>(rows.size());
     Json metrics = {{"loss", ratio(loss, count)},        {"accuracy", ratio(correct, count)},
                     {"f1_macro", ratio(f1_total, seen)}, {"f1_weighted", ratio(f1_weighted, count)},
-                    {"mcc", matthews(tallies)},          {"auc", mean_auc(std::move(scored))}};
+                    {"mcc", matthews(tallies)},          {"auc", auc}};
     if (classes_ == 2) {
       metrics.update(class_table(spec().labels, tallies).at(spec().labels[spec().positive]));
       metrics.erase("count");
@@ -109,6 +122,14 @@ class Classify : public Task {
   }
 
  private:
+  std::optional<float> target_of(std::string_view label) const {
+    const bool takes_soft = classes_ == 2 && index_.find("0") && index_.find("1");
+    if (const auto share = takes_soft ? parse_share(label) : std::nullopt) {
+      return index_.find("1") == 1 ? *share : 1 - *share;
+    }
+    return index_.find(label);
+  }
+
   // A soft target of exactly one half counts as the class "1".
   size_t actual(const Split& split, int64_t row) const {
     const float target = split.targets[row][0];

@@ -1,8 +1,8 @@
 #include "tasks/labels.h"
 
-#include <algorithm>
+#include <utf8proc.h>
 
-#include <set>
+#include <algorithm>
 
 #include "base/error.h"
 #include "base/strings.h"
@@ -10,17 +10,27 @@
 namespace octavo {
 namespace {
 
-// The one spelling of a label: a whole number loses a fraction of zeros, as in 1.0. Other digits
-// stay as they are, since codes such as 007 or 1.10 need not be numbers at all.
-std::string canonical(const std::string& label) {
-  const size_t point = label.find('.');
-  const bool has_zero_fraction = point != std::string::npos && point > 0 && parse_number(label) &&
-                                 label.find_first_not_of('0', point + 1) == std::string::npos;
-  return has_zero_fraction ? label.substr(0, point) : label;
+// The one spelling of a label: a whole number loses a fraction of zeros, as in 1.0 or 1,0. Other
+// digits stay as they are, since codes such as 007 or 1.10 need not be numbers at all.
+std::string canonical(std::string_view label) {
+  const size_t point = label.find_first_of(".,");
+  if (point == label.npos || point == 0 || !parse_score(label)) return std::string(label);
+  const bool sets_off_thousands = label.substr(point) == ",000";
+  const bool is_whole = label.find_first_not_of('0', point + 1) == label.npos;
+  return std::string(is_whole && !sets_off_thousands ? label.substr(0, point) : label);
+}
+
+// What spellings have in common that differ in case, in spaces, or in how Unicode composes them.
+std::string loosely(std::string_view label) {
+  const std::string text(label);
+  const std::unique_ptr<uint8_t, decltype(&std::free)> folded(
+      utf8proc_NFKC_Casefold(reinterpret_cast<const uint8_t*>(text.c_str())), std::free);
+  const std::string_view plain = folded ? reinterpret_cast<const char*>(folded.get()) : label;
+  return canonical(fmt::to_string(fmt::join(split_at(plain, " \t\r\n"), " ")));
 }
 
 // What a label and a model's class have in common when they mean the same.
-std::string key_of(const std::string& name) {
+std::string key_of(std::string_view name) {
   if (const std::string word = ascii_lower(name); word == "true" || word == "false") {
     return word == "true" ? "1" : "0";
   }
@@ -50,12 +60,7 @@ bool only_numbered(const std::vector<std::string>& names) {
 
 }  // namespace
 
-std::optional<double> parse_score(std::string label) {
-  std::ranges::replace(label, ',', '.');
-  return parse_number(label);
-}
-
-std::optional<double> parse_share(const std::string& label) {
+std::optional<double> parse_share(std::string_view label) {
   const auto value = parse_score(key_of(label));
   return value >= 0 && value <= 1 ? value : std::nullopt;
 }
@@ -63,7 +68,7 @@ std::optional<double> parse_share(const std::string& label) {
 std::vector<std::string> parse_list(std::string_view label) {
   const bool has_brackets = label.starts_with('[') && label.ends_with(']');
   std::vector<std::string> items;
-  if (const Json list = Json::parse(has_brackets ? label : "", nullptr, false); list.is_array()) {
+  if (const Json list = has_brackets ? parse_json(label) : Json(); list.is_array()) {
     for (const Json& item : list) {
       items.push_back(item.is_string() ? item.get<std::string>() : to_line(item));
     }
@@ -75,19 +80,19 @@ std::vector<std::string> parse_list(std::string_view label) {
   return split_at(label, only_numbers ? " " : ",;|");
 }
 
+bool marks_missing(std::string_view label) {
+  constexpr std::string_view kMarks[] = {"na",   "n/a",  "#n/a", "<na>", "nan",
+                                         "null", "none", "?",    "-"};
+  return std::ranges::count(kMarks, ascii_lower(label)) > 0;
+}
+
 std::optional<size_t> length_of_marks(const Dataset& data) {
   const size_t length = data.labels.empty() ? 0 : parse_list(data.labels[0]).size();
-  const auto is_marks = [&](const std::string& label) {
+  const auto is_marks = [&](std::string_view label) {
     const std::vector<std::string> items = parse_list(label);
     return items.size() == length && std::ranges::all_of(items, is_share);
   };
-  return length > 1 && std::ranges::all_of(data.labels, is_marks) ? std::optional(length)
-                                                                  : std::nullopt;
-}
-
-const std::string& filled_label(const Dataset& data, int64_t row) {
-  if (!data.label(row).empty()) return data.label(row);
-  throw InputError("{}: the label is empty\nfill it in, or remove the row", data.where(row));
+  return length > 1 && data.labels.all_of(is_marks) ? std::optional(length) : std::nullopt;
 }
 
 void require_one_label_column(const Dataset& data, TaskKind kind) {
@@ -96,30 +101,60 @@ void require_one_label_column(const Dataset& data, TaskKind kind) {
                    to_string(kind), quote_some(data.columns.label));
 }
 
-std::vector<std::string> distinct_labels(std::span<const std::string> labels) {
-  std::set<std::string> distinct;
-  for (const std::string& label : labels) distinct.insert(canonical(label));
-  std::vector<std::string> sorted(distinct.begin(), distinct.end());
+Spellings spellings_in(const TextColumn& labels) {
+  std::vector<int64_t> rows(std::min(labels.value_count(), TextColumn::kSurelyDistinct));
+  for (int64_t row = 0; row < labels.size(); ++row) {
+    if (const size_t code = labels.code(row); code < rows.size()) ++rows[code];
+  }
+  Spellings spellings;
+  for (int32_t code = 0; code < std::ssize(rows); ++code) {
+    spellings[std::string(labels.value(code))] += rows[code];
+  }
+  spellings.erase("");
+  return spellings;
+}
+
+std::vector<std::string> distinct_labels(const Spellings& spellings, bool is_exact) {
+  std::map<std::string, std::pair<int64_t, std::string>> commonest;
+  for (const auto& [spelling, rows] : spellings) {
+    auto& best = commonest[is_exact ? canonical(spelling) : loosely(spelling)];
+    best = std::max(best, {rows, canonical(spelling)});
+  }
+  std::vector<std::string> sorted;
+  for (const auto& [key, best] : commonest) sorted.push_back(best.second);
+  std::ranges::sort(sorted);
   if (std::ranges::all_of(sorted, is_number)) std::ranges::stable_sort(sorted, {}, parse_number);
   return sorted;
 }
 
-LabelIndex::LabelIndex(std::vector<std::string> labels) : labels_(std::move(labels)) {
-  for (size_t i = 0; i < labels_.size(); ++i) index_.emplace(canonical(labels_[i]), i);
-  for (size_t i = 0; i < labels_.size(); ++i) index_.emplace(key_of(labels_[i]), i);
+LabelIndex::LabelIndex(const std::vector<std::string>& labels) : listed_(quote_some(labels)) {
+  for (const auto spelled : {canonical, key_of, loosely}) {
+    for (size_t i = 0; i < labels.size(); ++i) index_.emplace(spelled(labels[i]), i);
+  }
 }
 
-std::optional<size_t> LabelIndex::find(const std::string& label) const {
-  const auto found = index_.find(canonical(label));
+std::optional<size_t> LabelIndex::find(std::string_view label) const {
+  auto found = index_.find(canonical(label));
+  if (found == index_.end()) found = index_.find(loosely(label));
   return found != index_.end() ? std::optional(found->second) : std::nullopt;
 }
 
-size_t LabelIndex::at(const std::string& label, const Dataset& data, int64_t row) const {
-  if (const auto index = find(label)) return *index;
-  throw InputError(
-      "{}: the label {} is not one that the model is trained on\nthose are {}\n"
-      "correct the row, or train with examples of that label",
-      data.where(row), quote(label), quote_some(labels_));
+void LabelIndex::report(std::string_view label, int64_t row, BadRows& bad) const {
+  if (label.empty()) return report_empty_label(row, bad);
+  if (marks_missing(label)) {
+    return bad.add(row,
+                   "the label {} marks a missing value\nfill it in, or if it is a class, train "
+                   "with --exact-labels",
+                   quote(label));
+  }
+  bad.add(row,
+          "the label {} is not one that the model is trained on\nthose are {}\n"
+          "correct the row, or train with examples of that label",
+          quote(label), listed_);
+}
+
+void report_empty_label(int64_t row, BadRows& bad) {
+  bad.add(row, "the label is empty\nfill it in");
 }
 
 bool same_labels(const std::vector<std::string>& a, const std::vector<std::string>& b) {
@@ -140,12 +175,11 @@ std::optional<std::vector<std::string>> match_head(std::vector<std::string> labe
 
 std::optional<std::vector<std::string>> numbered_instead(const Dataset& data,
                                                          const std::vector<std::string>& labels) {
-  const auto has_numbers = [](const std::string& label) {
+  const auto has_numbers = [](std::string_view label) {
     return std::ranges::all_of(parse_list(label), is_number);
   };
   if (data.columns.label.size() != 1 || labels.size() < 2 ||
-      std::ranges::any_of(labels, is_number, key_of) ||
-      !std::ranges::all_of(data.labels, has_numbers)) {
+      std::ranges::any_of(labels, is_number, key_of) || !data.labels.all_of(has_numbers)) {
     return std::nullopt;
   }
   std::vector<std::string> numbers;
@@ -159,6 +193,7 @@ std::optional<std::pair<std::string, std::string>> look_alikes(
   for (const std::string& name : labels) {
     std::string bare = ascii_lower(name);
     std::erase(bare, '"');
+    if (bare.ends_with('.')) bare.pop_back();
     const auto [first, is_new] = seen.emplace(bare, name);
     if (!is_new) return std::pair(first->second, name);
   }

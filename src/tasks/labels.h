@@ -3,42 +3,51 @@
 
 #include <map>
 
-#include "data/dataset.h"
+#include "data/bad_rows.h"
 #include "tasks/task_spec.h"
 
 namespace octavo {
 
-// A number, with a decimal point or a decimal comma.
-std::optional<double> parse_score(std::string label);
-// One from 0 to 1. "true" and "LABEL_1" are 1.
-std::optional<double> parse_share(const std::string& label);
-inline bool is_share(const std::string& label) { return parse_share(label).has_value(); }
+// A number from 0 to 1. "true" and "LABEL_1" are 1.
+std::optional<double> parse_share(std::string_view label);
+inline bool is_share(std::string_view label) { return parse_share(label).has_value(); }
 // The labels in "a, b", "a;b", "a|b", "1 2", "['a', 'b']" or ["a", "b"].
 std::vector<std::string> parse_list(std::string_view label);
+
+// What pandas, R and spreadsheets write for a value that is missing, such as NA.
+bool marks_missing(std::string_view label);
 
 // The length of the lists, if every row has one such as [0, 1, 0] that marks labels by their place.
 std::optional<size_t> length_of_marks(const Dataset& data);
 
-// The row's label. An empty one is an error.
-const std::string& filled_label(const Dataset& data, int64_t row);
 void require_one_label_column(const Dataset& data, TaskKind kind);
 
-// The distinct labels: by value if all are numbers, else alphabetically. 1 and 1.0 are one.
-std::vector<std::string> distinct_labels(std::span<const std::string> labels);
+// How many rows have each spelling of a label.
+using Spellings = std::map<std::string, int64_t>;
 
-// Finds a label among a head's. A number also finds transformers' default name, as 0 does LABEL_0.
+// Without the empty one. Where nearly every row has its own, those of the first rows.
+Spellings spellings_in(const TextColumn& labels);
+
+// The distinct labels: by value if all are numbers, else alphabetically. 1 and 1.0 are one. Unless
+// `is_exact`, so are those that differ in case or spaces, under their commonest spelling.
+std::vector<std::string> distinct_labels(const Spellings& spellings, bool is_exact);
+
+// Finds a label among a head's, as it is spelled or else in any case. A number also finds
+// transformers' default name, as 0 does LABEL_0.
 class LabelIndex {
  public:
-  explicit LabelIndex(std::vector<std::string> labels);
+  explicit LabelIndex(const std::vector<std::string>& labels);
 
-  std::optional<size_t> find(const std::string& label) const;
-  // The label of a row of `data`, which the error names if the head lacks it.
-  size_t at(const std::string& label, const Dataset& data, int64_t row) const;
+  std::optional<size_t> find(std::string_view label) const;
+  // For a label that it does not find.
+  void report(std::string_view label, int64_t row, BadRows& bad) const;
 
  private:
-  std::vector<std::string> labels_;
+  std::string listed_;
   std::map<std::string, size_t> index_;
 };
+
+void report_empty_label(int64_t row, BadRows& bad);
 
 bool same_labels(const std::vector<std::string>& a, const std::vector<std::string>& b);
 
@@ -51,7 +60,7 @@ std::optional<std::vector<std::string>> match_head(std::vector<std::string> labe
 std::optional<std::vector<std::string>> numbered_instead(const Dataset& data,
                                                          const std::vector<std::string>& labels);
 
-// Two labels that differ only in case or in the quotes around them, if there are any.
+// Two labels that differ only in case, in quotes or in a full stop, if there are any.
 std::optional<std::pair<std::string, std::string>> look_alikes(
     const std::vector<std::string>& labels);
 

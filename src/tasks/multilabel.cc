@@ -38,12 +38,12 @@ class Multilabel : public Task {
 
   int64_t target_columns() const override { return spec().outputs(); }
 
-  Matrix<float> targets(const Dataset& data) const override {
+  Matrix<float> targets(const Dataset& data, BadRows& bad) const override {
     Matrix<float> targets(data.rows(), target_columns());
     if (data.columns.label.size() > 1 || data.columns.label == spec().labels) {
       const std::vector<size_t> places = places_of_columns(data);
       for (int64_t row = 0; row < data.rows(); ++row) {
-        for (size_t c = 0; c < labels_; ++c) targets[row][places[c]] = share_in(data, row, c);
+        for (size_t c = 0; c < labels_; ++c) targets[row][places[c]] = share_in(data, row, c, bad);
       }
       return targets;
     }
@@ -54,10 +54,27 @@ class Multilabel : public Task {
         std::ranges::transform(items, targets[row].begin(),
                                [](auto& mark) { return *parse_share(mark); });
       } else {
-        for (const std::string& item : items) mark(item, data, row, targets[row]);
+        for (const std::string& item : items) mark(item, row, targets[row], bad);
       }
     }
     return targets;
+  }
+
+  // By a row's rarest label, or none.
+  Strata strata(const Split& split) const override {
+    const int64_t rows = split.data.rows();
+    std::vector<int64_t> counts(labels_ + 1);
+    for (int64_t row = 0; row < rows; ++row) {
+      for (size_t c = 0; c < labels_; ++c) counts[c] += split.targets[row][c] >= kEven ? 1 : 0;
+    }
+    counts[labels_] = rows + 1;
+    Strata rarest(rows, static_cast<int32_t>(labels_));
+    for (int64_t row = 0; row < rows; ++row) {
+      for (int32_t c = 0; c < target_columns(); ++c) {
+        if (split.targets[row][c] >= kEven && counts[c] < counts[rarest[row]]) rarest[row] = c;
+      }
+    }
+    return rarest;
   }
 
   Tensor losses(const LossInputs& in) const override {
@@ -93,21 +110,25 @@ class Multilabel : public Task {
   Json metrics(const Split& split, const Estimates& estimates, Rows rows) const override {
     double loss = 0;
     Tally all;
-    std::vector<Scored> scored(labels_);
     for (const int64_t row : rows) {
       for (size_t c = 0; c < labels_; ++c) {
         const double target = split.targets[row][c], probability = estimates.values[row][c];
         loss += cross_entropy(target, probability) + cross_entropy(1 - target, 1 - probability);
         all.add(target >= kEven, is_given(estimates, row, c));
-        scored[c].emplace_back(probability, target >= kEven);
       }
     }
+    const auto scores_of = [&](size_t c) {
+      Scored scored;
+      for (const int64_t row : rows)
+        scored.emplace_back(estimates.values[row][c], split.targets[row][c] >= kEven);
+      return scored;
+    };
     double f1_total = 0;
     for (const Tally& tally : tally(split, estimates, rows)) f1_total += tally.f1();
     return {{"loss", ratio(loss, static_cast<double>(rows.size() * labels_))},
             {"f1_macro", f1_total / static_cast<double>(labels_)},
             {"f1_micro", all.f1()},
-            {"auc", mean_auc(std::move(scored))}};
+            {"auc", mean_auc(labels_, scores_of)}};
   }
 
   Json tables(const Split& split, const Estimates& estimates, Rows rows) const override {
@@ -126,12 +147,15 @@ class Multilabel : public Task {
 
  private:
   // An item is a label, or else several with spaces between them.
-  void mark(const std::string& item, const Dataset& data, int64_t row,
-            std::span<float> target) const {
+  void mark(const std::string& item, int64_t row, std::span<float> target, BadRows& bad) const {
     const std::vector<std::string> words = split_at(item, " ");
     const bool is_several = !index_.find(item) && !words.empty() && index_.find(words[0]);
     for (const std::string& label : is_several ? words : std::vector{item}) {
-      target[index_.at(label, data, row)] = 1;
+      if (const auto place = index_.find(label)) {
+        target[*place] = 1;
+      } else {
+        index_.report(label, row, bad);
+      }
     }
   }
 
@@ -142,7 +166,7 @@ class Multilabel : public Task {
     if (!in_order) {
       throw InputError(
           "{} has the label columns {}\nthe model is trained on {}\nname those with --label",
-          data.path.string(), quote_some(names), quote_some(spec().labels));
+          data.name, quote_some(names), quote_some(spec().labels));
     }
     std::vector<size_t> places;
     for (const std::string& name : names) {
@@ -151,12 +175,13 @@ class Multilabel : public Task {
     return places;
   }
 
-  static float share_in(const Dataset& data, int64_t row, size_t column) {
+  static float share_in(const Dataset& data, int64_t row, size_t column, BadRows& bad) {
     if (const auto share = parse_share(data.label(row, column))) return static_cast<float>(*share);
-    throw InputError(
-        "{}: {} is {}\nseveral label columns must each hold 0, 1 or a number between\n"
-        "correct the row, or give --label one column",
-        data.where(row), quote(data.columns.label[column]), quote(data.label(row, column)));
+    bad.add(row,
+            "{} is {}\nseveral label columns must each hold 0, 1 or a number between\n"
+            "correct the row, or give --label one column",
+            quote(data.columns.label[column]), quote(data.label(row, column)));
+    return 0;
   }
 
   bool is_given(const Estimates& estimates, int64_t row, size_t label) const {

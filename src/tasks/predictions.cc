@@ -1,36 +1,31 @@
 #include "tasks/predictions.h"
 
+#include <numeric>
+
 #include "base/error.h"
 #include "base/strings.h"
 
 namespace octavo {
 namespace {
 
-// A spreadsheet would run such a field as a formula. An apostrophe before it keeps it text.
-std::string record_of_text(std::vector<std::string> fields) {
-  for (std::string& field : fields) {
-    const std::string_view text = trim(field);
-    const bool may_call = text.find_first_of("+-@") == 0 && text.find_first_of("(|!") != text.npos;
-    if (may_call || (text.starts_with('=') && text.size() > 1)) field = fmt::format("'{}", field);
-  }
-  return csv_record(fields);
+std::string as_plain_text(const std::string& text) {
+  const bool may_run = trim(text).find_first_of("=+-@") == 0 || text.find_first_of("\t\r") == 0;
+  const bool is_number = parse_score(text.substr(text.starts_with('+') ? 1 : 0)).has_value();
+  return may_run && !is_number ? "'" + text : text;
 }
 
 std::string csv_header(const Task& task, const Dataset& data) {
   std::vector<std::string> names = task.fields();
-  if (!data.columns.id.empty()) names.insert(names.begin(), data.columns.id);
+  if (!data.columns.id.empty()) names.insert(names.begin(), as_plain_text(data.columns.id));
   for (const std::string& label : task.spec().labels) names.push_back("score_" + label);
-  return record_of_text(names);
+  return csv_record(names);
 }
 
-std::string csv_row(const Json& prediction) {
-  std::vector<std::string> fields;
-  for (const Json& value : prediction) {
-    for (const Json& part : value.is_object() ? value : Json::array({value})) {
-      fields.push_back(to_field(part));
-    }
-  }
-  return record_of_text(fields);
+Json no_prediction(const Task& task) {
+  Json prediction;
+  for (const std::string& field : task.fields()) prediction[field] = nullptr;
+  for (const std::string& label : task.spec().labels) prediction["scores"][label] = nullptr;
+  return prediction;
 }
 
 }  // namespace
@@ -56,51 +51,94 @@ void PredictionFile::check(const Task& task, const Dataset& data) const {
     throw InputError(
         "only answers to questions can be written as .json\nend the name in .csv or .jsonl");
   }
-  rows_by_id(data, "a .json file of answers");
+  const RowsById distinct(data, "a .json file of answers");
 }
 
 void PredictionFile::write(const Task& task, const Dataset& data, const Estimates& estimates) {
+  begin(task, data);
+  add(data, estimates);
+  finish();
+}
+
+void PredictionFile::begin(const Task& task, const Dataset& data) {
+  task_ = &task;
+  data_ = &data;
   if (format_ == Format::kCsv) file_.write(csv_header(task, data));
   if (format_ == Format::kAnswers) file_.write("{");
-  for (int64_t row = 0; row < data.rows(); ++row) {
-    Json prediction = Json::object();
-    if (!data.ids.empty()) prediction[data.columns.id] = data.ids[row];
-    prediction.update(task.prediction(data, estimates, row));
-    if (format_ == Format::kAnswers) {
-      file_.write(fmt::format("{}\n  {}: {}", row > 0 ? "," : "", to_line(data.ids[row]),
-                              to_line(prediction["answer"])));
-    } else {
-      file_.write(format_ == Format::kCsv ? csv_row(prediction) : to_line(prediction) + "\n");
-    }
+}
+
+void PredictionFile::add(const Dataset& slice, const Estimates& estimates) {
+  for (int64_t row = 0; row < slice.rows(); ++row, ++row_) {
+    fill_gaps();
+    put(slice.ids.empty() ? "" : slice.ids[row], task_->prediction(slice, estimates, row));
   }
+}
+
+void PredictionFile::finish() {
+  fill_gaps();
   if (format_ == Format::kAnswers) file_.write("\n}\n");
   file_.commit();
 }
 
-std::string to_field(const Json& value) {
+// SQuAD's scorer finds answers by their ids, and takes one that is missing as wrong.
+void PredictionFile::fill_gaps() {
+  for (; format_ != Format::kAnswers && gap_ < data_->gaps.size() && data_->gaps[gap_] == row_;
+       ++gap_) {
+    put(data_->gap_ids[gap_], no_prediction(*task_));
+  }
+}
+
+void PredictionFile::put(std::string_view id, const Json& prediction) {
+  const std::string& id_name = data_->columns.id;
+  if (format_ == Format::kAnswers) {
+    file_.write(fmt::format("{}\n  {}: {}", row_ > 0 ? "," : "", to_line(id),
+                            to_line(prediction["answer"])));
+  } else if (format_ == Format::kLines) {
+    Json line = id_name.empty() ? Json::object() : Json{{id_name, id}};
+    line.update(prediction);
+    file_.write(to_line(line) + "\n");
+  } else {
+    std::vector<std::string> fields;
+    if (!id_name.empty()) fields.emplace_back(id);
+    for (const auto& entry : prediction.items()) {
+      const Json& value = entry.value();
+      for (const Json& part : value.is_object() ? value : Json::array({value})) {
+        fields.push_back(to_field(entry.key(), part));
+      }
+    }
+    // A blank line would not be read as a row.
+    file_.write(fields == std::vector<std::string>{""} ? "\"\"\n" : csv_record(fields));
+  }
+}
+
+std::string to_field(std::string_view name, const Json& value) {
   if (value.is_null()) return "";
   if (value.is_array()) {
     return fmt::to_string(fmt::join(value.get<std::vector<std::string>>(), ","));
   }
-  return value.is_string() ? value.get<std::string>() : to_line(value);
+  if (!value.is_string()) return to_line(value);
+  return name == "answer" ? as_plain_text(value) : value.get<std::string>();
 }
 
-std::map<std::string, int64_t> rows_by_id(const Dataset& data, std::string_view purpose) {
+RowsById::RowsById(const Dataset& data, std::string_view purpose)
+    : data_(data), sorted_(data.rows()) {
   if (data.columns.id.empty()) {
-    throw InputError("{} has no column of ids, which {} needs\nname it with --id",
-                     data.path.string(), purpose);
+    throw InputError("{} has no column of ids, which {} needs\nname it with --id", data.name,
+                     purpose);
   }
-  std::map<std::string, int64_t> rows;
-  for (int64_t row = 0; row < data.rows(); ++row) {
-    const auto [entry, is_new] = rows.emplace(trim(data.ids[row]), row);
-    if (!is_new) {
-      throw InputError(
-          "{}: the id {} is also that of {} {}\n{} needs an id of its own for each row",
-          data.where(row), quote(data.ids[row]), data.unit, with_commas(data.lines[entry->second]),
-          purpose);
-    }
-  }
-  return rows;
+  std::iota(sorted_.begin(), sorted_.end(), 0);
+  std::ranges::sort(sorted_, {}, [&](int32_t row) { return std::pair(id_of(row), row); });
+  const auto twin =
+      std::ranges::adjacent_find(sorted_, {}, [&](int32_t row) { return id_of(row); });
+  if (twin == sorted_.end()) return;
+  throw InputError("{}: the id {} is also that of {}\n{} needs an id of its own for each row",
+                   data.where(twin[1]), quote(id_of(twin[1])), data.where(twin[0]), purpose);
+}
+
+std::optional<int64_t> RowsById::find(std::string_view id) const {
+  const auto at =
+      std::ranges::lower_bound(sorted_, trim(id), {}, [&](int32_t row) { return id_of(row); });
+  return at != sorted_.end() && id_of(*at) == trim(id) ? std::optional<int64_t>(*at) : std::nullopt;
 }
 
 }  // namespace octavo

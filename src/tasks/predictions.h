@@ -1,8 +1,6 @@
 // Writes a prediction for each input row.
 #pragma once
 
-#include <map>
-
 #include "tasks/task.h"
 
 namespace octavo {
@@ -21,12 +19,23 @@ class PredictionFile {
   // Throws if this format cannot hold the task's predictions for `data`.
   void check(const Task& task, const Dataset& data) const;
 
-  // In input order.
+  // A row for each of `data`, and one without a prediction for each of its gaps.
   void write(const Task& task, const Dataset& data, const Estimates& estimates);
 
+  // The same, for slices of `data` in turn. Both of begin's arguments must last until finish.
+  void begin(const Task& task, const Dataset& data);
+  void add(const Dataset& slice, const Estimates& estimates);
+  void finish();
+
  private:
+  void fill_gaps();
+  void put(std::string_view id, const Json& prediction);
+
   Format format_;
   AtomicFile file_;
+  const Task* task_ = nullptr;
+  const Dataset* data_ = nullptr;
+  int64_t row_ = 0, gap_ = 0;
 };
 
 // "-" is standard output.
@@ -34,11 +43,23 @@ inline fs::path file_or_standard_output(const fs::path& path) {
   return path == "-" ? "/dev/stdout" : path;
 }
 
-// A member of a prediction as a CSV field. Numbers keep their full precision, and a list gets
-// commas.
-std::string to_field(const Json& value);
+// The member `name` of a prediction as a CSV field. Numbers keep their full precision, and a list
+// gets commas. An answer that a spreadsheet would run as a formula gets an apostrophe before it.
+std::string to_field(std::string_view name, const Json& value);
 
-// Each id's row. A repeated id is an error, since `purpose` finds rows by their ids.
-std::map<std::string, int64_t> rows_by_id(const Dataset& data, std::string_view purpose);
+// Finds rows by their ids, without outer spaces. `data` must outlive this object.
+class RowsById {
+ public:
+  // A repeated id is an error, since `purpose` needs them to be distinct.
+  RowsById(const Dataset& data, std::string_view purpose);
+
+  std::optional<int64_t> find(std::string_view id) const;
+
+ private:
+  std::string_view id_of(int64_t row) const { return trim(data_.ids[row]); }
+
+  const Dataset& data_;
+  LargeVector<int32_t> sorted_;
+};
 
 }  // namespace octavo

@@ -2,6 +2,7 @@
 // a window, or twice 0, the first token's, where the window lacks the answer.
 #include <algorithm>
 
+#include "base/hash.h"
 #include "base/parallel.h"
 #include "graph/fused.h"
 #include "tasks/kinds.h"
@@ -14,15 +15,6 @@ namespace {
 
 // The columns of a question's estimates.
 enum Value { kNullLead, kLoss, kValues };
-
-// The examples [first, last) of a question.
-std::pair<int64_t, int64_t> windows_of(const Dataset& data, int64_t row) {
-  const auto first_of = [&](int64_t question) {
-    return std::ranges::lower_bound(data.windows, question, {}, &Window::row) -
-           data.windows.begin();
-  };
-  return {first_of(row), first_of(row + 1)};
-}
 
 double window_loss(const Split& split, int64_t example, const Matrix<float>& logits) {
   double loss = 0;
@@ -46,17 +38,26 @@ class Qa : public Task {
 
   int64_t target_columns() const override { return 2; }
 
-  Matrix<float> targets(const Dataset& data) const override {
+  Matrix<float> targets(const Dataset& data, BadRows& bad) const override {
     Matrix<float> targets(data.tokens.size(), 2);
     parallel_for(data.rows(), [&](int64_t row) {
-      const std::vector<Answer> answers = read_answers(data, row);
+      const std::vector<Answer> answers = read_answers(data, row, &bad);
       const auto answer = answers.empty() ? std::nullopt : locate(answers[0], data.contexts[row]);
-      for (auto [example, last] = windows_of(data, row); answer && example < last; ++example) {
-        std::tie(targets[example][0], targets[example][1]) =
-            token_span(*answer, data.windows[example]);
+      for (auto [example, last] = data.examples_of(row); answer && example < last; ++example) {
+        std::tie(targets[example][0], targets[example][1]) = token_span(*answer, data, example);
       }
     });
     return targets;
+  }
+
+  Strata strata(const Split& split) const override {
+    std::unordered_map<uint64_t, int32_t> numbers;
+    Strata contexts(split.data.rows());
+    for (int64_t row = 0; row < split.data.rows(); ++row) {
+      const uint64_t hash = Hash::of(trim(split.data.contexts[row]));
+      contexts[row] = numbers.emplace(hash, numbers.size()).first->second;
+    }
+    return contexts;
   }
 
   // Each softmax covers the tokens of one window, and so neither padding nor its neighbours.
@@ -75,7 +76,7 @@ class Qa : public Task {
     const Dataset& data = split.data;
     Estimates estimates{{data.rows(), kValues}, std::vector<std::vector<Span>>(data.rows())};
     parallel_for(data.rows(), [&](int64_t row) {
-      const auto [first, last] = windows_of(data, row);
+      const auto [first, last] = data.examples_of(row);
       Decoded decoded = decode_spans(data, first, last, logits);
       estimates.spans[row] = std::move(decoded.spans);
       estimates.values[row][kNullLead] = decoded.null_lead;

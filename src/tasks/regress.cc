@@ -14,37 +14,57 @@ namespace {
 
 // A comma is a decimal one, unless every one in the column could as well set off thousands.
 void refuse_unclear_commas(const Dataset& data) {
-  const auto has_comma = [](const std::string& label) { return label.find(',') != label.npos; };
-  const auto is_decimal = [&](const std::string& label) {
+  const auto has_comma = [](std::string_view label) { return label.find(',') != label.npos; };
+  const auto is_decimal = [&](std::string_view label) {
     return has_comma(label) &&
            (label.size() - label.rfind(',') != 4 || std::abs(parse_score(label).value_or(1)) < 1);
   };
-  const auto first = std::ranges::find_if(data.labels, has_comma);
-  if (first == data.labels.end() || std::ranges::any_of(data.labels, is_decimal)) return;
+  if (data.labels.all_of(std::not_fn(has_comma)) || !data.labels.all_of(std::not_fn(is_decimal)))
+    return;
+  int64_t row = 0;
+  while (!has_comma(data.label(row))) ++row;
   throw InputError(
       "{}: the comma in {} could set off thousands or decimals\n"
       "write the numbers without separators, and with a decimal point",
-      data.where(first - data.labels.begin()), quote(*first));
+      data.where(row), quote(data.label(row)));
 }
 
 class Regress : public Task {
  public:
   using Task::Task;
 
-  Matrix<float> targets(const Dataset& data) const override {
+  Matrix<float> targets(const Dataset& data, BadRows& bad) const override {
     require_one_label_column(data, spec().kind);
     refuse_unclear_commas(data);
     Matrix<float> targets(data.rows(), 1);
     for (int64_t row = 0; row < data.rows(); ++row) {
-      const auto value = parse_score(filled_label(data, row));
-      if (!value || !std::isfinite(static_cast<float>(*value))) {
-        throw InputError(
-            "{}: the label {} is not a number\ncorrect the row, or choose the column with --label",
-            data.where(row), quote(data.label(row)));
+      const std::string_view label = data.label(row);
+      targets[row][0] = static_cast<float>(parse_score(label).value_or(NAN));
+      if (label.empty()) {
+        report_empty_label(row, bad);
+      } else if (!std::isfinite(targets[row][0])) {
+        bad.add(row,
+                "the label {} is not a number\ncorrect the row, or choose the column with --label",
+                quote(label));
       }
-      targets[row][0] = static_cast<float>(*value);
     }
     return targets;
+  }
+
+  // By the tenths of the values' order.
+  Strata strata(const Split& split) const override {
+    const int64_t rows = split.data.rows();
+    LargeVector<float> sorted(rows);
+    for (int64_t row = 0; row < rows; ++row) sorted[row] = split.targets[row][0];
+    std::ranges::sort(sorted);
+    std::vector<float> bounds;
+    for (int64_t tenth = 1; tenth < 10; ++tenth) bounds.push_back(sorted[rows * tenth / 10]);
+    Strata tenths(rows);
+    for (int64_t row = 0; row < rows; ++row) {
+      tenths[row] = static_cast<int32_t>(std::ranges::upper_bound(bounds, split.targets[row][0]) -
+                                         bounds.begin());
+    }
+    return tenths;
   }
 
   Tensor losses(const LossInputs& in) const override {
@@ -63,7 +83,7 @@ class Regress : public Task {
   }
 
   Json metrics(const Split& split, const Estimates& estimates, Rows rows) const override {
-    std::vector<double> actual, predicted;
+    LargeVector<double> actual, predicted;
     double loss = 0;
     for (const int64_t row : rows) {
       actual.push_back(split.targets[row][0]);

@@ -48,11 +48,12 @@ Decoded decode_spans(const Dataset& data, int64_t first, int64_t last,
     };
     null_score = std::min(null_score, sum_at(0, 0));
     const Window& window = data.windows[example];
-    const int64_t count = std::ssize(window.context);
+    const std::span<const Token> context = data.context_of(example);
+    const int64_t count = window.size;
     for (int64_t i = 0; i < count; ++i) {
       for (int64_t j = i; j < std::min(count, i + kLongestAnswer); ++j) {
-        candidates.offer({window.context[i].begin, window.context[j].end,
-                          sum_at(window.first + i, window.first + j)});
+        candidates.offer(
+            {context[i].begin, context[j].end, sum_at(window.first + i, window.first + j)});
       }
     }
   }

@@ -9,10 +9,10 @@ namespace octavo {
 namespace {
 
 // From 1, with ties sharing the mean of their ranks.
-std::vector<double> ranks(std::span<const double> values) {
-  std::vector<double> sorted(values.begin(), values.end());
+LargeVector<double> ranks(std::span<const double> values) {
+  LargeVector<double> sorted(values.begin(), values.end());
   std::ranges::sort(sorted);
-  std::vector<double> result;
+  LargeVector<double> result;
   for (const double value : values) {
     const auto [first, last] = std::equal_range(sorted.begin(), sorted.end(), value);
     result.push_back(static_cast<double>((first - sorted.begin()) + (last - sorted.begin()) + 1) /
@@ -83,14 +83,14 @@ double matthews(std::span<const Tally> tallies) {
   return scale > 0 ? covariance / scale : 0;
 }
 
-Json mean_auc(std::vector<Scored> classes) {
+Json mean_auc(size_t classes, const std::function<Scored(size_t)>& scores_of) {
   double total = 0;
-  for (Scored& scored : classes) {
-    const Json area = auc(std::move(scored));
+  for (size_t c = 0; c < classes; ++c) {
+    const Json area = auc(scores_of(c));
     if (area.is_null()) return {};
     total += area.get<double>();
   }
-  return total / static_cast<double>(classes.size());
+  return total / static_cast<double>(classes);
 }
 
 double cross_entropy(double target, double probability) {

@@ -4,6 +4,7 @@
 #include <span>
 
 #include "base/json.h"
+#include "base/scratch.h"
 
 namespace octavo {
 
@@ -29,10 +30,10 @@ Json class_table(std::span<const std::string> labels, std::span<const Tally> tal
 double matthews(std::span<const Tally> tallies);
 
 // A score for each example, and whether it is a positive one.
-using Scored = std::vector<std::pair<double, bool>>;
+using Scored = LargeVector<std::pair<double, bool>>;
 
 // The mean, over some classes, of the chance that a random positive outscores a random negative.
-Json mean_auc(std::vector<Scored> classes);
+Json mean_auc(size_t classes, const std::function<Scored(size_t)>& scores_of);
 
 // With the probability kept from 0 by the precision of a double.
 double cross_entropy(double target, double probability);

@@ -1,6 +1,7 @@
 #include "tasks/submission.h"
 
 #include <algorithm>
+#include <set>
 
 #include "base/error.h"
 #include "base/strings.h"
@@ -8,7 +9,7 @@
 
 namespace octavo {
 
-Submission::Submission(const fs::path& sample) : sample_(sample) {
+Submission::Submission(const fs::path& sample) : sample_(Input(sample), {.header = "yes"}) {
   const std::vector<std::string>& header = sample_.header();
   if (header.size() < 2) {
     throw InputError("{} has one column\ngive --like a file with ids and a column to fill",
@@ -45,46 +46,53 @@ std::vector<Json::json_pointer> Submission::sources(const Task& task) const {
   return sources;
 }
 
-std::vector<std::pair<int64_t, std::string>> Submission::order(const Dataset& data) const {
-  const std::map<std::string, int64_t> rows = rows_by_id(data, "--like");
-  std::vector<std::pair<int64_t, std::string>> order;
-  sample_.visit([&](const std::vector<std::string>& fields, int64_t line) {
-    const auto found = rows.find(std::string(trim(fields[id_])));
-    if (found == rows.end()) {
+void Submission::match(
+    const Dataset& data,
+    const std::function<void(std::optional<int64_t>, const std::string&)>& take) const {
+  const RowsById rows(data, "--like");
+  std::set<std::string_view> skipped;
+  for (int64_t gap = 0; gap < data.gaps.size(); ++gap) skipped.insert(trim(data.gap_ids[gap]));
+  int64_t count = 0;
+  sample_.visit([&](const Row& row) {
+    const auto where = [&] { return at_line(sample_.path(), row.number, sample_.unit()); };
+    if (!row.fault.empty()) throw InputError("{}: {}", where(), row.fault);
+    const std::string& id = row.fields[id_];
+    const std::optional<int64_t> found = rows.find(id);
+    if (!found && !skipped.contains(trim(id))) {
       throw InputError(
           "{}: the id {} is not in the column {} of {}\ngive --data the whole test file, or name "
           "its ids with --id",
-          at_line(sample_.path(), line), quote(fields[id_]), quote(data.columns.id),
-          data.path.string());
+          where(), quote(id), quote(data.columns.id), data.name);
     }
-    order.emplace_back(found->second, fields[id_]);
+    take(found, id);
+    ++count;
     return true;
   });
-  if (std::ssize(order) < data.rows()) {
+  if (count < data.rows()) {
     throw InputError("{} has {}, but {} has {}\ngive --like the sample that goes with this file",
-                     sample_.path().string(), counted(std::ssize(order), "row"), data.path.string(),
+                     sample_.path().string(), counted(count, "row"), data.name,
                      with_commas(data.rows()));
   }
-  return order;
 }
 
 void Submission::check(const Task& task, const Dataset& data) const {
   sources(task);
-  order(data);
+  match(data, [](std::optional<int64_t>, const std::string&) {});
 }
 
 void Submission::write(const Task& task, const Dataset& data, const Estimates& estimates,
                        AtomicFile& file) const {
   const std::vector<Json::json_pointer> from = sources(task);
-  std::vector<std::string> fields = sample_.header();
-  file.write(csv_record(fields));
-  for (const auto& [row, id] : order(data)) {
-    const Json prediction = task.prediction(data, estimates, row);
-    for (size_t i = 0; i < fields.size(); ++i) {
-      fields[i] = i == id_ ? id : to_field(prediction.at(from[i]));
+  file.write(csv_record(sample_.header()));
+  match(data, [&](std::optional<int64_t> row, const std::string& id) {
+    const Json prediction = row ? task.prediction(data, estimates, *row) : Json();
+    std::vector<std::string> fields(from.size());
+    for (size_t i = 0; row && i < fields.size(); ++i) {
+      if (i != id_) fields[i] = to_field(from[i].back(), prediction.at(from[i]));
     }
+    fields[id_] = id;
     file.write(csv_record(fields));
-  }
+  });
   file.commit();
 }
 

@@ -24,8 +24,10 @@ class Submission {
  private:
   // For each column, where in a prediction its value is.
   std::vector<Json::json_pointer> sources(const Task& task) const;
-  // The data's row for each row of the sample, with the id as the sample spells it.
-  std::vector<std::pair<int64_t, std::string>> order(const Dataset& data) const;
+  // Gives the data's row for each row of the sample, with the id as the sample spells it. A bad row
+  // that was skipped has none.
+  void match(const Dataset& data,
+             const std::function<void(std::optional<int64_t>, const std::string&)>& take) const;
 
   Table sample_;
   size_t id_ = 0;

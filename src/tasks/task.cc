@@ -18,9 +18,23 @@ std::unique_ptr<Task> make_task(const TaskSpec& spec) {
   return kMakers[static_cast<int>(spec.kind)](spec);
 }
 
-Split with_targets(Dataset data, const Task& task) {
-  Matrix<float> targets = data.is_labelled() ? task.targets(data) : Matrix<float>();
+Split with_targets(Dataset data, const Task& task, const Events& events) {
+  if (!data.is_labelled()) return {std::move(data)};
+  BadRows bad(data);
+  Matrix<float> targets = task.targets(data, bad);
+  if (bad.settle(data, events)) return with_targets(std::move(data), task, events);
   return {std::move(data), std::move(targets)};
+}
+
+Split slice(const Split& split, int64_t first, int64_t last) {
+  Split part{split.data.slice(first, last)};
+  if (!split.data.is_labelled()) return part;
+  const int64_t offset = split.data.examples_of(first).first;
+  part.targets = {part.data.tokens.size(), split.targets.columns()};
+  for (int64_t example = 0; example < part.targets.rows(); ++example) {
+    std::ranges::copy(split.targets[offset + example], part.targets[example].begin());
+  }
+  return part;
 }
 
 Json score(const Task& task, const Split& split, const Estimates& estimates) {
@@ -29,16 +43,16 @@ Json score(const Task& task, const Split& split, const Estimates& estimates) {
     metrics.update(task.metrics(split, estimates, rows));
     return metrics;
   };
-  std::vector<int64_t> all(split.data.rows());
+  LargeVector<int64_t> all(split.data.rows());
   std::iota(all.begin(), all.end(), 0);
   Json scores = over(all);
   scores.update(task.tables(split, estimates, all));
 
-  std::map<std::string, std::vector<int64_t>> groups;
-  for (int64_t row = 0; row < std::ssize(split.data.groups); ++row) {
+  std::map<std::string_view, LargeVector<int64_t>> groups;
+  for (int64_t row = 0; row < split.data.groups.size(); ++row) {
     groups[split.data.groups[row]].push_back(row);
   }
-  for (const auto& [name, rows] : groups) scores["by"][name] = over(rows);
+  for (const auto& [name, rows] : groups) scores["by"][std::string(name)] = over(rows);
   return scores;
 }
 

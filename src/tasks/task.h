@@ -1,8 +1,9 @@
 // A task is a head, targets, a loss, a decoder and metrics.
 #pragma once
 
-#include "data/dataset.h"
+#include "data/bad_rows.h"
 #include "data/packing.h"
+#include "data/sampler.h"
 #include "tasks/estimates.h"
 #include "tasks/task_spec.h"
 
@@ -34,8 +35,10 @@ class Task {
   const TaskSpec& spec() const { return spec_; }
 
   virtual int64_t target_columns() const { return 1; }
-  // A label that does not fit the task is an error that names its row.
-  virtual Matrix<float> targets(const Dataset& data) const = 0;
+  // A row whose label does not fit the task is bad.
+  virtual Matrix<float> targets(const Dataset& data, BadRows& bad) const = 0;
+  // Rows that are alike, for a sample to have its share of each kind. For qa, those of one context.
+  virtual Strata strata(const Split& split) const = 0;
 
   // Each slot's loss: [slots, 1]. That of an empty slot is finite.
   virtual Tensor losses(const LossInputs& in) const = 0;
@@ -66,8 +69,11 @@ class Task {
 
 std::unique_ptr<Task> make_task(const TaskSpec& spec);
 
-// The split with its targets, if it has labels.
-Split with_targets(Dataset data, const Task& task);
+// The split with its targets, if it has labels. Bad rows are refused, or left out with a note.
+Split with_targets(Dataset data, const Task& task, const Events& events);
+
+// The rows [first, last).
+Split slice(const Split& split, int64_t first, int64_t last);
 
 // `count`, the metrics and the tables over all rows; and in `by`, the metrics of each group of
 // rows.

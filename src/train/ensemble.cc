@@ -1,6 +1,7 @@
 #include "train/ensemble.h"
 
 #include <algorithm>
+#include <deque>
 
 #include "base/strings.h"
 #include "models/stored_weights.h"
@@ -42,7 +43,7 @@ Form form_of(const TaskSpec& task, const TrainedWith& trained) {
   return trained.columns.text_pair.empty() ? Form::kText : Form::kPair;
 }
 
-Member load(const std::string& name, const Table& table, ColumnRequest request,
+Member load(const std::string& name, const std::vector<Input>& inputs, ColumnRequest request,
             const InferenceOptions& options, const Events& events) {
   const Pretrained model(name, std::nullopt, events);
   const TrainedWith trained = TrainedWith::read(model);
@@ -64,7 +65,9 @@ Member load(const std::string& name, const Table& table, ColumnRequest request,
   }
   request.preferred = preferred;
   request.form = form_of(member.task, trained);
-  const DataFile file(table, request);
+  const DataSource file(open_tables(inputs, options.reading,
+                                    concat({all_of_roles(request.given), all_of_roles(preferred)})),
+                        request);
   // The stride of training goes with its length.
   const Fitting fitting =
       options.max_length ? choose_fitting(model, file.form(), options.max_length, options.stride)
@@ -80,7 +83,7 @@ Member load(const std::string& name, const Table& table, ColumnRequest request,
     events.note("the labels are read as counting from 0 through " + quote_some(member.task.labels));
     as_in_file.labels = *numbers;
   }
-  member.split = with_targets(std::move(data), *make_task(as_in_file));
+  member.split = with_targets(std::move(data), *make_task(as_in_file), events);
   return member;
 }
 
@@ -120,6 +123,24 @@ std::vector<double> mean_thresholds(const std::vector<Member>& members) {
   return mean;
 }
 
+// A slice's rows have about so many tokens, and no more outputs.
+int64_t rows_in_a_slice(const Member& member) {
+  constexpr int64_t kValues = 1'000'000;
+  const Dataset& data = member.split.data;
+  const int64_t each = std::max(member.task.outputs(), data.tokens.token_count() / data.rows());
+  return std::max<int64_t>(1, kValues / each);
+}
+
+Estimates in_first_order(Estimates estimates, const Member& first, const Member& member) {
+  const std::vector<size_t> places = label_places(first, member);
+  for (int64_t row = 0; row < estimates.values.rows(); ++row) {
+    const std::span<double> values = estimates.values[row];
+    const std::vector<double> own(values.begin(), values.end());
+    for (size_t i = 0; i < places.size(); ++i) values[i] = own[places[i]];
+  }
+  return estimates;
+}
+
 std::vector<double> given_thresholds(const TaskSpec& task, double threshold) {
   if (task.kind == TaskKind::kQa) return {threshold};
   if (task.threshold_count() == 0 || threshold < 0 || threshold > 1) {
@@ -137,13 +158,11 @@ std::vector<double> given_thresholds(const TaskSpec& task, double threshold) {
 Ensemble::Ensemble(const InferenceOptions& options, Need labels, const std::string& preferred_id,
                    Engine& engine)
     : options_(options), engine_(engine) {
-  const Table table(options.data);
-  const ColumnRequest request{.given = options.columns,
-                              .preferred = {.id = preferred_id},
-                              .label = labels,
-                              .header = options.header};
+  const std::vector<Input> inputs = open_inputs(options.data);
+  const ColumnRequest request{
+      .given = options.columns, .preferred = {.id = preferred_id}, .label = labels};
   for (const std::string& name : options.models) {
-    members_.push_back(load(name, table, request, options, engine.events()));
+    members_.push_back(load(name, inputs, request, options, engine.events()));
   }
   TaskSpec task = members_.at(0).task;
   task.thresholds = mean_thresholds(members_);
@@ -151,21 +170,47 @@ Ensemble::Ensemble(const InferenceOptions& options, Need labels, const std::stri
   task_ = make_task(task);
 }
 
-Estimates Ensemble::estimate() const {
-  Estimates mean;
-  int64_t count = 0;
+void Ensemble::estimate(const std::function<void(const Dataset&, const Estimates&)>& take) const {
+  const int64_t rows = split().data.rows();
+  if (rows == 0) return;
+  std::deque<Predictor> predictors;
   for (const Member& member : members_) {
-    const Matrix<float> logits =
-        Predictor(engine_, member.config, member.split.data.tokens, options_)(member.weights);
-    Estimates own = make_task(member.task)->decode(member.split, logits);
-    const std::vector<size_t> places = label_places(members_[0], member);
-    for (int64_t row = 0; row < own.values.rows(); ++row) {
-      const std::vector<double> values(own.values[row].begin(), own.values[row].end());
-      for (size_t i = 0; i < places.size(); ++i) own.values[row][i] = values[places[i]];
-    }
-    add_to_mean(mean, count++, own);
+    predictors.emplace_back(engine_, member.config, member.split.data.tokens, options_);
   }
-  return mean;
+  // Of several models, the devices hold one at a time.
+  Buffers weights;
+  const int64_t step = rows_in_a_slice(members_[0]);
+  for (int64_t first = 0; first < rows; first += step) {
+    Estimates mean;
+    Dataset part;
+    for (int64_t i = 0; i < std::ssize(members_); ++i) {
+      const Member& member = members_[i];
+      if (members_.size() > 1) weights.clear();
+      if (weights.empty()) weights = predictors[i].upload(member.weights);
+      Split own = slice(member.split, first, std::min(rows, first + step));
+      const Matrix<float> logits =
+          predictors[i](weights, own.data.tokens, member.split.data.examples_of(first).first);
+      add_to_mean(mean, i,
+                  in_first_order(make_task(member.task)->decode(own, logits), members_[0], member));
+      if (i == 0) part = std::move(own.data);
+    }
+    take(part, mean);
+  }
+}
+
+Estimates Ensemble::estimate() const {
+  Estimates all;
+  int64_t next = 0;
+  estimate([&](const Dataset& slice, const Estimates& own) {
+    if (next == 0) all.values = {split().data.rows(), own.values.columns()};
+    for (int64_t row = 0; row < slice.rows(); ++row) {
+      std::ranges::copy(own.values[row], all.values[next++].begin());
+    }
+    for (const std::vector<Span>& spans : own.spans) {
+      all.spans.emplace_back(spans.begin(), spans.begin() + (spans.empty() ? 0 : 1));
+    }
+  });
+  return all;
 }
 
 }  // namespace octavo

@@ -19,6 +19,9 @@ class Ensemble {
   const Task& task() const { return *task_; }
   const Split& split() const { return members_[0].split; }
 
+  // Gives the estimates for one slice of the rows after another, so that it holds only those.
+  void estimate(const std::function<void(const Dataset& slice, const Estimates&)>& take) const;
+  // For all rows. A question has only its best span.
   Estimates estimate() const;
 
   struct Member {

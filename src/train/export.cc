@@ -21,7 +21,8 @@ std::string make_card(const Job& job, const Json& scores) {
   };
   Json settings = job.settings();
   for (const char* split : {"train", "valid", "test"}) {
-    if (!settings[split].is_null()) settings[split] = fs::path(settings[split]).filename().string();
+    for (Json& path : settings[split])
+      path = fs::path(path).filename().string();  // One, or a list.
   }
   if (job.base.files.is_local()) settings["model"] = "a local folder";
   const TaskSpec& task = job.task->spec();

@@ -19,7 +19,7 @@ PackedStep Feed::operator()(int64_t number) {
   auto& [targets, weights] = targets_and_weights;
   for (int64_t i = 0; i < count; ++i) {
     std::ranges::copy(job_.train.targets[step.examples[i]], targets[i].begin());
-    weights[i][0] = data.weight(step.examples[i]);
+    weights[i][0] = data.weight(step.examples[i]) * job_.sampler.weight(step.examples[i]);
     step.update.total_weight += weights[i][0];
     step.tokens += lengths[i];
     step.flops += training_flops(strategy_.config(), lengths[i]);

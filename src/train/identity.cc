@@ -7,20 +7,34 @@ namespace octavo {
 namespace {
 
 constexpr size_t kHashDigits = 16;
+constexpr size_t kHashedBlock = size_t{8} << 20;
 
 // The examples as the model gets them, so the file's name and format do not matter.
 std::string split_identity(const Split& split) {
   const Dataset& data = split.data;
   Hash hash;
+  std::string block;  // Short pieces are slow to hash.
+  const auto add = [&](auto values) {
+    block.append(reinterpret_cast<const char*>(values.data()), values.size() * sizeof values[0]);
+    if (block.size() < kHashedBlock) return;
+    hash.add(block);
+    block.clear();
+    data.release();
+  };
   for (int64_t example = 0; example < data.tokens.size(); ++example) {
     const int32_t sizes[] = {data.tokens.lengths()[example], data.tokens.second_type(example)};
-    hash.add(std::as_bytes(std::span(sizes))).add(std::as_bytes(data.tokens[example]));
-    if (data.is_labelled()) hash.add(std::as_bytes(split.targets[example]));
+    add(std::span(sizes));
+    add(data.tokens[example]);
+    if (data.is_labelled()) add(split.targets[example]);
   }
-  hash.add(std::as_bytes(std::span(data.weights)));
-  for (const auto* column : {&data.ids, &data.groups}) {
-    for (const std::string& field : *column) hash.add(field).add("\n");
+  add(data.weights.values());
+  for (const TextColumn* column : {&data.ids, &data.groups}) {
+    for (int64_t row = 0; row < column->size(); ++row) {
+      add((*column)[row]);
+      block += '\n';
+    }
   }
+  hash.add(block);
   return fmt::format("{} with the hash {}", counted(data.rows(), "row"),
                      hash.hex().substr(0, kHashDigits));
 }

@@ -37,7 +37,7 @@ Json evaluate(const InferenceOptions& options, const Events& events) {
 }
 
 void predict(const PredictOptions& options, const Events& events) {
-  for (const fs::path& input : {options.data, options.like}) {
+  for (const fs::path& input : concat({options.data, {options.like}})) {
     if (std::error_code absent; fs::equivalent(input, options.out, absent)) {
       throw InputError("--out would overwrite the data in {}\nchoose another name", input.string());
     }
@@ -47,7 +47,10 @@ void predict(const PredictOptions& options, const Events& events) {
   Engine engine(options, events);
   const Ensemble models(options, Need::kNo, "", engine);
   file.check(models.task(), models.split().data);
-  file.write(models.task(), models.split().data, models.estimate());
+  file.begin(models.task(), models.split().data);
+  models.estimate(
+      [&](const Dataset& slice, const Estimates& estimates) { file.add(slice, estimates); });
+  file.finish();
 }
 
 }  // namespace octavo

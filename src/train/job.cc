@@ -6,8 +6,9 @@
 #include "base/hash.h"
 #include "base/strings.h"
 #include "models/model.h"
-#include "tasks/choose.h"
+#include "tasks/doubts.h"
 #include "train/reading.h"
+#include "train/subsets.h"
 
 namespace octavo {
 namespace {
@@ -41,11 +42,17 @@ Schedule make_schedule(const TrainOptions& options, const ModelConfig& config,
           .steps = steps};
 }
 
-TaskSpec choose_task(const TrainOptions& options, const Dataset& train, const Events& events) {
-  const auto given = parse_task(options.task);
-  const Choice choice = given ? Choice{*given, "--task says so"} : infer_task(train);
-  events.emit("task", {{"task", to_string(choice.kind)}, {"reason", choice.reason}});
-  return describe_task(choice.kind, train, events);
+Sampler make_sampler(const std::string& balance, const Task& task, const Split& train) {
+  if (balance == "none") return Sampler(train.data.tokens.size());
+  if (balance == "weights") return {Balance::kWeights, task.strata(train)};
+  return {balance == "upsample" ? Balance::kUpsample : Balance::kDownsample, task.strata(train)};
+}
+
+// One path as a string, and several as a list.
+Json paths_in_json(const Paths& paths) {
+  Json list;
+  for (const fs::path& path : paths) list.push_back(path.string());
+  return paths.size() == 1 ? list[0] : list;
 }
 
 // Refuses what would otherwise have no effect, or no meaning.
@@ -57,6 +64,7 @@ void check_options(const Job& job) {
       throw InputError("{} does not apply to the task {}\nleave it out", flag, to_string(kind));
     }
   };
+  refuse(kind != TaskKind::kClassify && options.balance != "none", "--balance");
   refuse(kind == TaskKind::kQa && !options.pooling.empty(), "--pooling");
   refuse(kind == TaskKind::kRegress && options.label_smoothing > 0, "--label-smoothing");
 
@@ -77,10 +85,10 @@ void check_options(const Job& job) {
   if (options.keep > 1 && !job.valid) {
     throw InputError("--keep has no scores to rank the models by\npass --valid, or leave it out");
   }
-  const std::vector<float>& weights = job.train.data.weights;
+  const std::span<const float> weights = job.train.data.weights.values();
   if (!weights.empty() && std::ranges::max(weights) == 0) {
     throw InputError("every weight in {} is 0\nchoose another column with --weight",
-                     options.train.string());
+                     job.train.data.name);
   }
 }
 
@@ -104,15 +112,12 @@ Job::Job(const TrainOptions& options, const DataFiles& files, int devices, const
       save_every("--save-every", options.save_every),
       base(options.model, options.normalize_tweets, events),
       fitting(choose_fitting(base, files.train.form(), options.max_length, options.stride)),
-      batch_size(global_batch_size(options, devices)),
-      train{read_and_announce(files.train, base, fitting, events)} {
-  TaskSpec spec = choose_task(options, train.data, events);
-  spec.positive = positive_class(spec, options.positive_label);
-  if (files.valid) valid = {read_and_announce(*files.valid, base, fitting, events)};
-  if (files.test) test = {read_and_announce(*files.test, base, fitting, events)};
-  set_task(spec);  // A wrong label is found before the weights are fetched.
+      batch_size(global_batch_size(options, devices)) {
+  read_splits(files, events);
+  const TaskSpec& spec = task->spec();
   best_by = options.best_by.empty() ? task->rankings()[0] : options.best_by;
   check_options(*this);
+  sampler = make_sampler(options.balance, *task, train);
 
   pooling =
       options.pooling.empty() ? TrainedWith::read(base).pooling : parse_pooling(options.pooling);
@@ -128,11 +133,35 @@ Job::Job(const TrainOptions& options, const DataFiles& files, int devices, const
   }
 }
 
-void Job::set_task(const TaskSpec& spec) {
+// A wrong label in any of them is found before the weights are fetched.
+void Job::read_splits(const DataFiles& files, const Events& events) {
+  Dataset data = read_and_announce(files.train, base, fitting, events);
+  task = choose_task(options, data, events);
+  train = with_targets(std::move(data), *task, events);
+  for (const auto& [source, split] : {std::pair(&files.valid, &valid), {&files.test, &test}}) {
+    if (*source)
+      *split = with_targets(read_and_announce(**source, base, fitting, events), *task, events);
+  }
+
+  const Random random = Random(options.seed).fork("rows");
+  if (options.valid_fraction)
+    valid = hold_out(train, *task, *options.valid_fraction, random.fork(0), events);
+  if (options.max_train_rows)
+    sample_rows(train, *task, *options.max_train_rows, random.fork(1), events);
+  if (options.max_valid_rows && valid)
+    sample_rows(*valid, *task, *options.max_valid_rows, random.fork(2), events);
+
+  if (const auto line = options.balance == "none" ? doubt_on_labels(*task, train) : std::nullopt)
+    events.note(*line);
+  for (const std::string& line : repeated_texts(train, valid ? &valid->data : nullptr))
+    events.note(line);
+}
+
+void Job::set_task(const TaskSpec& spec, const Events& events) {
   task = make_task(spec);
-  train = with_targets(std::move(train.data), *task);
-  if (valid) valid = with_targets(std::move(valid->data), *task);
-  if (test) test = with_targets(std::move(test->data), *task);
+  train = with_targets(std::move(train.data), *task, events);
+  if (valid) valid = with_targets(std::move(valid->data), *task, events);
+  if (test) test = with_targets(std::move(test->data), *task, events);
 }
 
 void Job::load_weights(const Events& events) {
@@ -144,7 +173,7 @@ void Job::load_weights(const Events& events) {
   const auto kept =
       is_same_head ? continue_head(task->spec(), earlier, !options.positive_label.empty(), events)
                    : std::nullopt;
-  if (kept) set_task(*kept);
+  if (kept) set_task(*kept, events);
   const TaskSpec& spec = task->spec();
   const std::vector<std::string> fresh = stored.renew_head(kept.has_value(), options.seed);
   encoder_hash = hash_encoder(stored, config);
@@ -163,14 +192,18 @@ Json Job::settings() const {
   const ColumnNames& columns = train.data.columns;
   const bool is_qa = task->spec().kind == TaskKind::kQa;
   return {{"model", options.model},
-          {"train", options.train.string()},
-          {"valid", or_null(options.valid.string())},
-          {"test", or_null(options.test.string())},
+          {"train", paths_in_json(options.train)},
+          {"valid", paths_in_json(options.valid)},
+          {"test", paths_in_json(options.test)},
           {"task", to_string(task->spec().kind)},
           {"text", columns.text},
           {"text_pair", or_null(columns.text_pair)},
           {"label", fmt::to_string(fmt::join(columns.label, ","))},
           {"weight", or_null(columns.weight)},
+          {"valid_fraction", or_null(options.valid_fraction)},
+          {"max_train_rows", or_null(options.max_train_rows)},
+          {"max_valid_rows", or_null(options.max_valid_rows)},
+          {"balance", options.balance == "none" ? Json() : Json(options.balance)},
           {"max_length", fitting.max_length},
           {"stride", is_qa ? Json(fitting.stride) : Json()},
           {"normalize_tweets", or_null(options.normalize_tweets)},

@@ -19,7 +19,9 @@ struct Job {
   // which changes the targets but no program. A second call does nothing.
   void load_weights(const Events& events);
 
-  StepOrder order() const { return {train.data.tokens.lengths(), batch_size, options.seed}; }
+  StepOrder order() const {
+    return {train.data.tokens.lengths(), batch_size, options.seed, sampler};
+  }
 
   // The options with every choice made.
   Json settings() const;
@@ -32,6 +34,7 @@ struct Job {
   Split train;
   std::optional<Split> valid, test;
   std::shared_ptr<const Task> task;
+  Sampler sampler;
   std::string best_by;
   Pooling pooling = Pooling::kFirst;
   ModelConfig config;  // The base's, with this run's head and dropout.
@@ -41,7 +44,8 @@ struct Job {
   std::string encoder_hash;  // Of its values, whatever files they came from.
 
  private:
-  void set_task(const TaskSpec& spec);
+  void read_splits(const DataFiles& files, const Events& events);
+  void set_task(const TaskSpec& spec, const Events& events);
 };
 
 // The examples in a step, over all devices.

@@ -7,11 +7,13 @@
 
 namespace octavo {
 
+using Paths = std::vector<fs::path>;  // The files of one split.
+
 // What training, evaluation and prediction have in common.
 struct CommonOptions {
   std::string task = "auto";
   ColumnNames columns;
-  std::string header = "auto";
+  ReadOptions reading;
   std::string positive_label;
   std::optional<int64_t> max_length, stride;
   std::optional<int64_t> micro_batch_tokens;
@@ -21,8 +23,12 @@ struct CommonOptions {
 };
 
 struct TrainOptions : CommonOptions {
-  fs::path train, valid, test;
+  Paths train, valid, test;
   std::string valid_text, test_text;
+  bool exact_labels = false;
+  std::optional<double> valid_fraction;
+  std::optional<int64_t> max_train_rows, max_valid_rows;
+  std::string balance = "none";
 
   std::string model;
   std::optional<bool> normalize_tweets;
@@ -61,7 +67,7 @@ struct PlanOptions : TrainOptions {
 
 struct InferenceOptions : CommonOptions {
   std::vector<std::string> models;  // Their estimates are averaged.
-  fs::path data;
+  Paths data;
   std::optional<double> threshold;
 };
 

@@ -15,20 +15,21 @@ Predictor::Predictor(Engine& engine, const TokenStore& tokens, const Prediction&
 }
 
 // Copies each example's logits from its slot, or from its tokens.
-void Predictor::collect(const Layout& layout, const Buffer& output, Matrix<float>& logits) const {
+void Predictor::collect(const Layout& layout, const Buffer& output, const TokenStore& part,
+                        Matrix<float>& logits) const {
   std::vector<Array> shards;
   for (int device = 0; device < engine_.devices().count(); ++device) {
     shards.push_back(output.download(device));
   }
   const bool pools = config_.head.pooling != Pooling::kNone;
   for (const Placement& at : layout) {
-    const int64_t rows = pools ? 1 : tokens_.lengths()[at.example];
+    const int64_t rows = pools ? 1 : part.lengths()[at.example];
     const auto values = shards[at.device].values<float>().subspan(
         (pools ? at.slot : at.start) * logits.columns(), rows * logits.columns());
     if (!all_finite(values)) {
       throw Error("the model's output is not finite\ntrain it again with a lower --learning-rate");
     }
-    std::ranges::copy(values, logits[pools ? at.example : tokens_.start(at.example)].data());
+    std::ranges::copy(values, logits[pools ? at.example : part.start(at.example)].data());
   }
 }
 
@@ -36,31 +37,31 @@ void Predictor::wait_for_program() {
   if (compilation_ && !program_) program_ = compilation_->finish();
 }
 
-Matrix<float> Predictor::operator()(const Buffers& weights) {
-  const int64_t count = tokens_.size();
+Matrix<float> Predictor::operator()(const Buffers& weights, const TokenStore& part, int64_t first) {
+  const int64_t count = part.size();
   const bool pools = config_.head.pooling != Pooling::kNone;
-  Matrix<float> logits(pools ? count : std::ssize(tokens_.all_ids()), config_.head.outputs);
+  Matrix<float> logits(pools ? count : part.token_count(), config_.head.outputs);
   if (count == 0) return logits;
   wait_for_program();
   engine_.events().begin("evaluating", Wait::kDevices);
   const PackShape& shape = compilation_->shape();
 
-  std::vector<int32_t> examples(count);
+  LargeVector<int32_t> examples(count);
   std::iota(examples.begin(), examples.end(), 0);
   std::deque<std::pair<Layout, Buffer>> running;
   for (int64_t started = 0, done = 0; done < count;) {
     engine_.events().throw_if_stop_requested();
     // The next micro-batch is packed while the last one runs.
     while (started < count && running.size() < 2) {
-      const Layout layout = lay_out_in_order(tokens_.lengths(), started, shape);
-      const Buffer batch = engine_.devices().upload(pack(layout, shape, examples, tokens_, rows_));
+      const Layout layout = lay_out_in_order(part.lengths(), started, shape);
+      const Buffer batch = engine_.devices().upload(pack(layout, shape, examples, part, rows_));
       running.emplace_back(layout, (*program_)(concat({weights, {batch}}))[0]);
       started += std::ssize(layout);
     }
-    collect(running.front().first, running.front().second, logits);
+    collect(running.front().first, running.front().second, part, logits);
     done += std::ssize(running.front().first);
     running.pop_front();
-    engine_.events().emit("predicting", {{"done", done}, {"total", count}});
+    engine_.events().emit("predicting", {{"done", first + done}, {"total", tokens_.size()}});
   }
   engine_.events().begin("scoring and writing the predictions");
   return logits;

@@ -23,14 +23,19 @@ class Predictor {
 
   // The logits of each example, or of each token if the head does not pool. Emits `predicting`, and
   // may throw Interrupted.
-  Matrix<float> operator()(const Buffers& weights);
-  Matrix<float> operator()(const WeightValues& weights) {
+  Matrix<float> operator()(const Buffers& weights) { return (*this)(weights, tokens_, 0); }
+  Matrix<float> operator()(const WeightValues& weights) { return (*this)(upload(weights)); }
+  // For a copy of some of the examples, which begins with the one at `first`.
+  Matrix<float> operator()(const Buffers& weights, const TokenStore& part, int64_t first);
+
+  Buffers upload(const WeightValues& weights) const {
     engine_.events().begin("loading the model's weights");
-    return (*this)(engine_.upload_weights(config_, rows_, weights));
+    return engine_.upload_weights(config_, rows_, weights);
   }
 
  private:
-  void collect(const Layout& layout, const Buffer& output, Matrix<float>& logits) const;
+  void collect(const Layout& layout, const Buffer& output, const TokenStore& part,
+               Matrix<float>& logits) const;
 
   Engine& engine_;
   ModelConfig config_;

@@ -23,14 +23,6 @@ int64_t transfer_bytes(const Sharding& sharding) {
   return 2 * largest + stacks;
 }
 
-// The logits, and the probabilities in double precision.
-int64_t estimate_bytes(const Job& job, const std::optional<Split>& split) {
-  if (!split) return 0;
-  const TokenStore& tokens = split->data.tokens;
-  const bool pools = job.config.head.pooling != Pooling::kNone;
-  return 12 * job.config.head.outputs * (pools ? tokens.size() : std::ssize(tokens.all_ids()));
-}
-
 int64_t prediction_file_bytes(const Job& job, const std::optional<Split>& split) {
   return split ? split->data.rows() * (64 + 24 * job.config.head.outputs) : 0;
 }
@@ -47,7 +39,7 @@ void fit_host_memory(const Job& job, Strategy& strategy) {
   const int64_t plugin =
       is_cpu ? kCpuCompilerBytes + devices * weights * 5 / 4 : kAcceleratorCompilerBytes;
   const int64_t beside = plugin + transfer_bytes(strategy.programs().sharding()) +
-                         std::max(estimate_bytes(job, job.valid), estimate_bytes(job, job.test));
+                         job.sampler.epoch_size() * int64_t{sizeof(int32_t)};
   const int64_t needed = beside + (is_cpu ? devices * strategy.resident_bytes() : 0);
   if (needed > memory.available) {
     throw InputError(

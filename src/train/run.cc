@@ -19,20 +19,25 @@ constexpr size_t kStepsAhead = 4;
 PassWork work_of(const Job& job, const std::optional<Split>& split) {
   if (!split) return {};
   const TokenStore& tokens = split->data.tokens;
-  return {forward_flops(job.config, tokens.lengths()),
-          static_cast<double>(tokens.all_ids().size())};
+  return {forward_flops(job.config, tokens.lengths()), static_cast<double>(tokens.token_count())};
 }
 
 std::string rows_in_words(const Dataset& data, const std::vector<int32_t>& examples) {
   constexpr size_t kMostShown = 256;
-  std::set<int64_t> lines;
-  for (const int32_t example : examples) lines.insert(data.lines[data.row_of(example)]);
-  const auto end =
-      std::next(lines.begin(), static_cast<int64_t>(std::min(lines.size(), kMostShown)));
-  return fmt::format(
-      "that step has {}, {}{} {}{}", data.path.string(), data.unit, lines.size() > 1 ? "s" : "",
-      fmt::join(lines.begin(), end, ", "),
-      end != lines.end() ? fmt::format(" and {} more", lines.size() - kMostShown) : "");
+  std::map<uint32_t, std::set<uint32_t>> by_file;
+  for (const int32_t example : std::span(examples).first(std::min(examples.size(), kMostShown))) {
+    const Place place = data.places[data.row_of(example)];
+    by_file[place.file].insert(place.number);
+  }
+  std::vector<std::string> parts;
+  for (const auto& [file, lines] : by_file) {
+    parts.push_back(fmt::format("{}, {}{} {}", data.files[file].path.string(),
+                                data.files[file].unit, lines.size() > 1 ? "s" : "",
+                                fmt::join(lines, ", ")));
+  }
+  if (examples.size() > kMostShown)
+    parts.push_back(fmt::format("{} more", examples.size() - kMostShown));
+  return fmt::format("that step has {}", fmt::join(parts, " and "));
 }
 
 }  // namespace

@@ -81,7 +81,7 @@ RunFolder::RunFolder(const TrainOptions& options)
         path_.string());
   }
   for (const fs::path& input :
-       {fs::path(options.model), options.train, options.valid, options.test, options.resume_from}) {
+       concat({{options.model, options.resume_from}, options.train, options.valid, options.test})) {
     if (std::ranges::any_of(kOutputs,
                             [&](const char* name) { return is_within(input, path_ / name); })) {
       throw InputError("the run reads {}, which it would overwrite\nchoose another --out",

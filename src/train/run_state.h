@@ -6,7 +6,7 @@
 
 namespace octavo {
 
-struct KeptModel {
+struct KeptModel {  // NOLINT(bugprone-exception-escape): Json's own destructor allocates.
   int64_t step = 0;
   Json scores;  // On the validation data, or null without any.
   std::vector<double> thresholds;

@@ -7,11 +7,7 @@
 namespace octavo {
 
 Selection::Selection(Engine& engine, const Job& job, const Strategy& strategy, Timing& timing)
-    : engine_(engine),
-      events_(engine.events()),
-      job_(job),
-      timing_(timing),
-      store_(job.options.out) {
+    : events_(engine.events()), job_(job), timing_(timing), store_(job.options.out) {
   if (job.valid) validator_.emplace(engine, job.valid->data.tokens, strategy.validation());
   if (job.test) tester_.emplace(engine, job.config, job.test->data.tokens, job.options);
 }

@@ -37,7 +37,6 @@ class Selection {
  private:
   void save(const Trainer& trainer, const KeptModel& model, const fs::path& folder);
 
-  Engine& engine_;
   const Events& events_;
   const Job& job_;
   Timing& timing_;

@@ -26,11 +26,14 @@ std::vector<WeightRule> make_rules(const ModelConfig& config, const TrainOptions
   return rules;
 }
 
+// Judging by some of the examples, which is close enough for a choice.
 double run_flops(const Job& job, const ModelConfig& config) {
-  double epoch = 0;
-  for (const int32_t length : job.train.data.tokens.lengths())
-    epoch += training_flops(config, length);
-  return epoch * static_cast<double>(job.schedule.steps) /
+  const std::span<const int32_t> lengths = job.train.data.tokens.lengths();
+  const size_t stride = lengths.size() / 100'000 + 1;
+  double flops = 0, examples = 0;
+  for (size_t i = 0; i < lengths.size(); i += stride, ++examples)
+    flops += training_flops(config, lengths[i]);
+  return flops / examples * static_cast<double>(job.sampler.epoch_size() * job.schedule.steps) /
          static_cast<double>(job.order().steps_per_epoch());
 }
 

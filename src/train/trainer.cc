@@ -19,6 +19,11 @@ std::string tensor_name(std::string_view part, const WeightSpec& spec) {
   return fmt::format("{}/{}", part, spec.name);
 }
 
+// Without the word table's spare rows.
+Dims stored_dims(const WeightSpec& spec, const UsedRows& rows) {
+  return spec.is_word_table() ? Dims{rows.used(), spec.dims[1]} : spec.dims;
+}
+
 }  // namespace
 
 Trainer::Trainer(Engine& engine, Job& job, Strategy strategy, const Checkpoint* from)
@@ -50,7 +55,14 @@ Trainer::Source Trainer::source(const Checkpoint* from, std::string_view part) c
     engine_.events().beat();
     const WeightSpec& spec = sharding_.specs()[i];
     const Shape shape = spec.shape(DType::kF32);
-    if (from != nullptr) return joined(shape, {{from->tensors.read(tensor_name(part, spec))}});
+    if (from != nullptr) {
+      const std::string name = tensor_name(part, spec);
+      const Array stored = from->tensors.read(name);
+      if (stored.shape().dims == stored_dims(spec, strategy_.rows()))
+        return joined(shape, {{stored}});
+      throw InputError("{} in {} does not fit the model\ndelete that checkpoint", name,
+                       from->folder.string());
+    }
     if (part != "weights") return Array::zeros(shape);
     return read_weight(spec, frozen_.size() + i, strategy_.rows(), job_.initial);
   };
@@ -135,8 +147,7 @@ TensorStream Trainer::snapshot() const {
     for (const Block& block : sharding_.blocks()) {
       for (const size_t i : block.weights) {
         const WeightSpec& spec = sharding_.specs()[i];
-        Dims dims = spec.dims;
-        if (spec.is_word_table()) dims[0] = strategy_.rows().used();  // Without the spare rows.
+        const Dims dims = stored_dims(spec, strategy_.rows());
         stream.list.push_back({tensor_name(part, spec), dims});
         readers.emplace_back([=] { return (*download)(i).part(0, dims); });
       }

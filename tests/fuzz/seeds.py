@@ -1,6 +1,7 @@
 """Writes small, sound inputs for each fuzz target into FOLDER/TARGET."""
 
 import base64
+import gzip
 import io
 import json
 import pickle
@@ -178,8 +179,26 @@ def checkpoint_seeds() -> Iterator[bytes]:
     yield packed(files | {"checksums": (STORED / "checksums").read_bytes()})
 
 
+def tables_seeds() -> Iterator[bytes]:
+    """The first byte chooses the name: .csv, .tsv, .json or .jsonl."""
+    rows = 'id,text,label\r\n1,"a ""tale"", of\nwoe",0\n2,café au lait for two,1\n,,\n'
+    record = {"text": "café", "label": [1, None]}
+    question = {"question": "?", "answers": [{"text": "a", "answer_start": 0}], "id": 1}
+    article = {"paragraphs": [{"context": "a b", "qas": [question]}], "title": "t"}
+    for encoding in ("utf-8", "utf-8-sig", "utf-16", "utf-16-be", "utf-32", "cp1252"):
+        yield b"\0" + rows.encode(encoding)
+    yield b"\0sep=;\n# a comment\nA title;\n\nSatz; Klasse\n" + b"gut; 1,5\n" * 8
+    yield b"\0" + gzip.compress(rows.encode(), mtime=0) * 2
+    yield b"\0\x28\xb5\x2f\xfd\x20\x08\x41\0\0text\nhi\n"  # zstd, with one raw block.
+    yield b'\1"Well", said he to her\t0\nand a 5" nail to go with it\t1\n' * 2
+    yield b'\1"text"\t"label"\n"1"\t"a"\t0\n"2"\t"b"\t1\n'
+    for document in ([record, record], {"version": 1, "data": [article, article]}):
+        yield b"\2" + json.dumps(document, indent=1).encode()
+    yield b"\3" + f"{json.dumps(record)}\n".encode() * 3
+
+
 if __name__ == "__main__":
-    for seeds in (safetensors_seeds, torch_seeds, tokenizer_seeds, checkpoint_seeds):
+    for seeds in (safetensors_seeds, torch_seeds, tokenizer_seeds, checkpoint_seeds, tables_seeds):
         folder = Path(sys.argv[1], seeds.__name__.removesuffix("_seeds"))
         folder.mkdir(parents=True, exist_ok=True)
         for number, seed in enumerate(seeds()):

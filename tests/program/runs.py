@@ -34,6 +34,7 @@ class Running(subprocess.Popen):
             stderr=subprocess.PIPE,
             text=True,
             start_new_session=True,
+            preexec_fn=lambda: signal.signal(signal.SIGHUP, signal.SIG_DFL),  # Even under nohup.
         )
 
     def read_until(self, words):

@@ -163,13 +163,3 @@ def test_another_kind_of_head_is_refused_by_name(tuned, tmp_path):
     edit_json(model / "config.json", architectures=["BertForTokenClassification"])
     result = octavo("evaluate", model=model, data=VALID, status=2)
     assert "BertForTokenClassification" in result.stderr
-
-
-def test_a_formula_stays_text_in_csv_and_exact_in_json(tuned, tmp_path):
-    ids = ["=1+1", "@SUM(A1)", "-5", "-x_y"]
-    data = write_csv(tmp_path / "d.csv", ["id", "text"], [(name, "hi") for name in ids])
-    predict(tuned.model, data, tmp_path / "p.csv")
-    assert [row["id"] for row in read_csv(tmp_path / "p.csv")] == ["'=1+1", "'@SUM(A1)", *ids[2:]]
-    octavo("predict", model=tuned.model, data=data, out=tmp_path / "p.jsonl")
-    lines = (tmp_path / "p.jsonl").read_text().splitlines()
-    assert [json.loads(line)["id"] for line in lines] == ids

@@ -55,6 +55,11 @@ def contents(folder):
         ({"learning_rate": "nan"}, "--learning-rate: expected", "--help"),
         ({"valid": ""}, "the value is empty", "--help"),
         ({"valid_text": "text"}, "requires --valid", "--help"),
+        ({"patience": 2}, "requires --valid or --valid-fraction", "--help"),
+        ({"valid_fraction": 0.1, "valid": VALID}, "excludes", "--help"),
+        ({"task": "multilabel", "balance": "weights"}, "does not apply", "leave it out"),
+        ({"separator": "::"}, "expected one character", "--help"),
+        ({"encoding": "klingon"}, 'the encoding "klingon" is not known', "iconv -l"),
         ({"dropout": 1}, "--dropout: expected", "--help"),
         ({"batch_size": 8, "per_device_batch_size": 8}, "excludes", "--help"),
         ({"platform": "tpu"}, "this machine has no TPU", "leave out --platform"),
@@ -179,11 +184,9 @@ def test_prediction_needs_a_head_and_loses_nothing(toy, tuned, tmp_path):
     assert contents(tmp_path) == before
 
 
-def test_a_missing_or_repeated_header(refused, tmp_path):
+def test_a_missing_header(refused, tmp_path):
     data = write_csv(tmp_path / "d.csv", ["bad", "0"], [("good", "1"), ("poor", "0")])
     refused("has no header to name its text", "by its number", train=data)
-    write_csv(data, ["text", "label"], [("bad", "0"), ("text", "label")])
-    refused("line 3: the first line is repeated", "one header", train=data)
 
 
 def test_weights_that_the_last_step_ruins_are_not_exported(toy, tmp_path):

@@ -181,3 +181,18 @@ def test_models_with_different_tokenizers_are_averaged(reader, toy, valid, tmp_p
             <= (a["score"] + b["score"]) / 2 + 1e-12
         )
     assert [line["answer"] for line in mean] != [line["answer"] for line in theirs]
+
+
+def test_an_answer_is_never_a_formula_and_nothing_else_is_altered(reader, tmp_path):
+    """Each context is one token, and so is the answer."""
+    texts = ["=", "+", "-", "@", "5"]
+    rows = [(f"{text}A1", "what?", text) for text in texts]
+    data = write_csv(tmp_path / "d.csv", ["id", "question", "context"], rows)
+    sample = write_csv(tmp_path / "s.csv", ["id", "text"], [(row[0], "") for row in rows])
+    lines = predict_lines(reader.model, data, tmp_path, threshold=1e9)
+    assert [line["answer"] for line in lines] == texts
+    for like, column in [(None, "answer"), (sample, "text")]:
+        out = tmp_path / "p.csv"
+        octavo("predict", model=reader.model, data=data, out=out, like=like, threshold=1e9)
+        assert [row[column] for row in read_csv(out)] == ["'=", "'+", "'-", "'@", "5"]
+        assert [row["id"] for row in read_csv(out)] == [row[0] for row in rows]

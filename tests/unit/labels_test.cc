@@ -2,21 +2,31 @@
 
 #include "support.h"
 #include "tasks/choose.h"
-#include "tasks/task.h"
+#include "tasks/predictions.h"
 
 namespace octavo::test {
 namespace {
 
-using Names = std::vector<std::string>;
-
 Dataset labelled(const Names& labels) {
-  Dataset data{.path = "data.csv", .columns = {.label = {"y"}}, .labels = labels};
-  for (int64_t i = 0; i < std::ssize(labels); ++i) data.lines.push_back(i + 2);
+  Dataset data{{.name = "data.csv",
+                .files = {{"data.csv"}},
+                .read_texts = [](Place) { return Texts(); },
+                .columns = {.label = {"y"}}}};
+  for (const std::string& label : labels) {
+    data.places.push_back({.number = static_cast<uint32_t>(data.rows() + 2)});
+    data.labels.push_back(label);
+  }
+  data.seal();
   return data;
 }
 
-Names labels_for(TaskKind kind, const Names& labels) {
-  return describe_task(kind, labelled(labels), Events()).labels;
+Names labels_for(TaskKind kind, const Names& labels, bool is_exact = false) {
+  Dataset data = labelled(labels);
+  return describe_task(kind, data, is_exact, Events()).labels;
+}
+
+Matrix<float> targets_for(const TaskSpec& task, const Names& labels) {
+  return with_targets(labelled(labels), *make_task(task), Events()).targets;
 }
 
 Names numbers(int count, int step, int times) {
@@ -26,8 +36,41 @@ Names numbers(int count, int step, int times) {
 }
 
 TEST(Labels, NumbersSortByValueAndWordsAlphabetically) {
-  EXPECT_EQ(distinct_labels(Names{"10", "2", "2.0", "-1"}), (Names{"-1", "2", "10"}));
-  EXPECT_EQ(distinct_labels(Names{"nan", "NA", "null"}), (Names{"NA", "nan", "null"}));
+  EXPECT_EQ(labels_for(TaskKind::kClassify, {"10", "2", "2.0", "-1"}), (Names{"-1", "2", "10"}));
+  EXPECT_EQ(labels_for(TaskKind::kClassify, {"nan", "NA", "null"}), (Names{"NA", "nan", "null"}));
+}
+
+TEST(Labels, StraySpellingsAreTheCommonestUnlessExact) {
+  const Names labels = {"Not  good", "not good", "not good", "Café", "CAFE\u0301", "Café"};
+  EXPECT_EQ(labels_for(TaskKind::kClassify, labels), (Names{"Café", "not good"}));
+  EXPECT_EQ(labels_for(TaskKind::kClassify, labels, /*is_exact=*/true).size(), 4);
+  EXPECT_EQ(LabelIndex({"A", "a", "b"}).find("a"), 1);
+  EXPECT_EQ(LabelIndex({"A", "a", "b"}).find("B"), 2);
+  EXPECT_EQ(labels_for(TaskKind::kClassify, {"0", "1,0", "N/A"}), (Names{"0", "1"}));
+  EXPECT_EQ(labels_for(TaskKind::kClassify, {"0", "1", "N/A"}, /*is_exact=*/true).size(), 3);
+}
+
+TEST(Labels, HaveALimit) {
+  EXPECT_THAT([] { labels_for(TaskKind::kClassify, numbers(50'001, 1, 1)); },
+              fails_with("limit of 50,000 classes"));
+}
+
+TEST(Predictions, OnlyAnAnswerThatCouldRunIsMarkedAsText) {
+  for (const std::string text : {"=1+1", " @SUM(A1)", "-2+3", "+cmd|x", "\tx"}) {
+    EXPECT_EQ(to_field("answer", text), "'" + text);
+    EXPECT_EQ(to_field("label", text), text);
+  }
+  for (const char* text : {"-5", "+1.5", "a=b"}) EXPECT_EQ(to_field("answer", text), text);
+}
+
+TEST(TextColumn, KeepsEveryRowPastItsMemory) {
+  TextColumn column;
+  const int64_t rows = 3 * TextColumn::kSurelyDistinct;
+  const auto text = [](int64_t row) { return std::to_string(row / 2 % 250'000); };
+  for (int64_t row = 0; row < rows; ++row) column.push_back(text(row));
+  column.seal();
+  EXPECT_EQ(column.value_count(), 250'000);
+  for (int64_t row = 0; row < rows; ++row) ASSERT_EQ(column[row], text(row));
 }
 
 TEST(Labels, ListsAreReadAsPeopleWriteThem) {
@@ -48,6 +91,10 @@ TEST(Labels, DecideTheTask) {
                                               {{"Arts, Culture", "Sport"}, TaskKind::kClassify},
                                               {{"0.5", "1.0", "3.25"}, TaskKind::kRegress},
                                               {{"-0.5", "0.5"}, TaskKind::kRegress},
+                                              {{"0.5", "NA", "3.25"}, TaskKind::kRegress},
+                                              {{"3,8", "2,25", "4", "0,75"}, TaskKind::kRegress},
+                                              {{"1", "2,5", "3,5", "4"}, TaskKind::kRegress},
+                                              {{"1,0", "0,0"}, TaskKind::kClassify},
                                               {{"1", "1,2", "0,1,2"}, TaskKind::kMultilabel},
                                               {{"joy", "joy;love", ""}, TaskKind::kMultilabel},
                                               {{"[1]", "[]"}, TaskKind::kMultilabel}};
@@ -79,8 +126,7 @@ TEST(Labels, EveryFormOfListGivesTheSameTargets) {
                                            {{"[1. 1.]", "[0. 0.]", "[0. 1.]"}, {"0", "1"}}};
   for (const auto& [column, labels] : cases) {
     ASSERT_EQ(labels_for(TaskKind::kMultilabel, column), labels);
-    const Matrix<float> targets =
-        make_task({TaskKind::kMultilabel, labels})->targets(labelled(column));
+    const Matrix<float> targets = targets_for({TaskKind::kMultilabel, labels}, column);
     EXPECT_THAT(std::vector(targets[0].data(), targets[0].data() + 6),
                 ::testing::ElementsAre(1, 1, 0, 0, 0, 1))
         << column[0];
@@ -90,7 +136,7 @@ TEST(Labels, EveryFormOfListGivesTheSameTargets) {
 
 TEST(Labels, ACommaIsADecimalOneOnlyIfItCannotSetOffThousands) {
   const auto first = [](const Names& labels) {
-    return make_task({TaskKind::kRegress})->targets(labelled(labels))[0][0];
+    return targets_for({TaskKind::kRegress}, labels)[0][0];
   };
   EXPECT_EQ(first({"1,250", "2,5"}), 1.25);
   EXPECT_EQ(first({"1,250", "0,125"}), 1.25);
@@ -112,7 +158,7 @@ TEST(Labels, AreFoundByName) {
   EXPECT_EQ(LabelIndex({"LABEL_0", "LABEL_1"}).find("LABEL_0"), 0);
   EXPECT_THAT(
       [] {
-        LabelIndex({"bad", "good"}).at("0", labelled({"good", "0"}), 1);
+        targets_for({TaskKind::kClassify, {"bad", "good"}}, {"good", "0"});
       },
       fails_with("line 3"));
 }

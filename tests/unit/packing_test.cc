@@ -66,6 +66,15 @@ TEST(Order, DependsOnTheSeedAndTheEpochAndNotOnWhatWasAskedBefore) {
   EXPECT_NE(StepOrder(lengths, 32, 8).examples(3), first);
 }
 
+TEST(Order, IsTheSameBackwards) {
+  Random random(1);
+  const std::vector<int32_t> lengths = random_lengths(random, 1001, 0.35);
+  StepOrder forwards(lengths, 4, 7), backwards(lengths, 4, 7);
+  std::vector<std::vector<int32_t>> steps;
+  for (int64_t step = 0; step < 600; ++step) steps.push_back(forwards.examples(step));
+  for (int64_t step = 599; step >= 0; --step) ASSERT_EQ(backwards.examples(step), steps[step]);
+}
+
 TEST(Planner, EveryStepFitsItsShapeOnAnyDevicesWithinTheLimit) {
   Random random(2);
   for (int trial = 0; trial < 300; ++trial) {
@@ -117,6 +126,19 @@ TEST(Planner, FillsItsShapes) {
   EXPECT_GE(plan(256, {.devices = 8}).token_fill, 0.85);
 }
 
+TEST(Planner, ALongRunIsReadyForAStepThatItHasNotSeen) {
+  std::vector<int32_t> lengths(600'000, 16);
+  StepOrder probe(lengths, 32, 1);
+  lengths[probe.examples(probe.steps_per_epoch() - 1)[0]] = 500;
+  for (const bool one_row : {true, false}) {
+    StepOrder order(lengths, 32, 1);
+    const PackPlan plan = plan_training(order, order.steps_per_epoch(), {.one_row = one_row});
+    for (int64_t step = 0; step < order.steps_per_epoch(); ++step) {
+      ASSERT_LE(std::ssize(lay_out_step(order.lengths(step), plan.shape)), plan.most_micro_batches);
+    }
+  }
+}
+
 TEST(Planner, OneLongExampleDoesNotWidenEveryStep) {
   std::vector<int32_t> lengths(6400, 20);
   lengths[0] = 500;
@@ -128,11 +150,7 @@ TEST(Planner, OneLongExampleDoesNotWidenEveryStep) {
 
 TokenStore store_of(std::initializer_list<std::vector<int32_t>> examples) {
   TokenStore store;
-  for (const std::vector<int32_t>& ids : examples) {
-    Tokens tokens;
-    for (const int32_t id : ids) tokens.push_back({id});
-    store.append({.tokens = tokens, .second_type = 2});
-  }
+  for (const std::vector<int32_t>& ids : examples) store.append(ids, /*second_type=*/2);
   return store;
 }
 

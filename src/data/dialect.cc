@@ -1,0 +1,248 @@
+#include "data/dialect.h"
+
+#include <algorithm>
+#include <map>
+#include <tuple>
+
+#include "base/error.h"
+#include "data/usual_names.h"
+
+namespace octavo {
+namespace {
+
+constexpr size_t kSniffedRows = 200, kSniffedBytes = 1 << 20, kMostTitleRows = 30;
+
+int64_t count_filled(const Row& row) {
+  return std::ranges::count_if(row.fields, [](auto& field) { return !trim(field).empty(); });
+}
+
+bool is_comment(const Row& row) { return !row.fields.empty() && row.fields[0].starts_with('#'); }
+
+bool is_padded(const Row& row, char separator) {
+  const auto is_bare = [&](char a, char b) {
+    return a == separator && b != ' ' && b != '\r' && b != '\n';
+  };
+  return row.fields.size() > 1 && separator != '\t' &&
+         std::ranges::adjacent_find(row.source, is_bare) == row.source.end();
+}
+
+// The file's first rows as one dialect splits them, and how much of a table they are.
+class Trial {
+ public:
+  Trial(const Input& input, const ReadOptions& options, const Dialect& dialect)
+      : options_(&options), dialect_(dialect) {
+    CsvReader reader(input, options.encoding, dialect);
+    size_t bytes = 0;
+    for (Row row; rows_.size() < kSniffedRows && bytes < kSniffedBytes && reader.next(row);) {
+      bytes += row.source.size();
+      if (row.fault.empty() && is_blank(row.fields)) continue;
+      rows_.push_back(row);
+      are_padded_.push_back(is_padded(row, dialect.separator));
+    }
+    if (rows_.empty()) {
+      throw InputError("{} is empty\nit needs a header, then a row for each example",
+                       input.path.string());
+    }
+    if (!options.skip_lines) first_ = find_first();
+  }
+
+  // Higher is better.
+  std::tuple<int64_t, bool, double> merit() const {
+    const bool splits = rows_[first_].fields.size() > 1;
+    return {is_header(first_) ? known_names(first_) : 0, splits, splits ? agreement(first_) : 0};
+  }
+
+  Dialect dialect() const {
+    return {.separator = dialect_.separator,
+            .is_padded = are_padded_[first_],
+            .lines_above = rows_[first_].number - 1};
+  }
+
+  bool splits() const { return std::get<1>(merit()); }
+
+ private:
+  int64_t known_names(size_t at) const {
+    return count_known_names(rows_[at].fields, options_->names);
+  }
+
+  // A label may well be a word such as "review", so a value beside it outweighs one known name.
+  bool is_header(size_t at) const {
+    return known_names(at) > (std::ranges::any_of(rows_[at].fields, looks_like_value) ? 1 : 0);
+  }
+
+  // The share of the rows from `at` on that have as many fields as it.
+  double agreement(size_t at) const {
+    const auto agrees = [&](const Row& row) {
+      return row.fault.empty() && row.fields.size() == rows_[at].fields.size();
+    };
+    return static_cast<double>(std::count_if(rows_.begin() + at, rows_.end(), agrees)) /
+           static_cast<double>(rows_.size() - at);
+  }
+
+  bool is_set_off(size_t at) const {
+    return is_comment(rows_[at - 1]) || rows_[at].number > rows_[at - 1].number + 1;
+  }
+
+  // In a list of texts, a line or two may well have the same number of commas.
+  bool leads_table(size_t at, double least_agreement) const {
+    return agreement(at) >= least_agreement && (is_set_off(at) || rows_.size() - at > 2);
+  }
+
+  bool all_above_have_fewer(size_t at, int64_t fields) const {
+    return std::all_of(rows_.begin(), rows_.begin() + at, [&](const Row& row) {
+      return is_comment(row) || (row.fault.empty() && count_filled(row) < fields);
+    });
+  }
+
+  // Rows are taken for titles only on good signs, since an example must never be lost.
+  size_t find_first() const {
+    const size_t end = std::min(rows_.size(), kMostTitleRows);
+    for (const int64_t least : {2, 1}) {
+      for (size_t at = 0; at < end; ++at) {
+        if (known_names(at) < least || !is_header(at)) continue;
+        if (at > 0 && !leads_table(at, least > 1 ? 0.5 : 0.9)) continue;
+        if (all_above_have_fewer(at, count_filled(rows_[at])) || (least > 1 && is_set_off(at)))
+          return at;
+      }
+    }
+    for (size_t at = 0; at < end && all_above_have_fewer(at, 2); ++at) {
+      if (count_filled(rows_[at]) < 2 || agreement(at) < 0.9) continue;
+      if (at == 0) break;
+      const bool has_values = std::ranges::any_of(rows_[at].fields, looks_like_value);
+      const bool fits_above = rows_[at - 1].fields.size() == rows_[at].fields.size();
+      if (has_values ? is_set_off(at) && !(fits_above && is_comment(rows_[at - 1]))
+                     : leads_table(at, 0.9)) {
+        return at;
+      }
+      break;
+    }
+    return 0;
+  }
+
+  const ReadOptions* options_;
+  Dialect dialect_;
+  std::vector<Row> rows_;  // Without the blank ones.
+  std::vector<bool> are_padded_;
+  size_t first_ = 0;  // The header, or else the first example.
+};
+
+// What Excel takes from a first line such as "sep=;".
+std::optional<char> hinted_separator(const Input& input, const ReadOptions& options) {
+  const TextStream text(input, options.encoding);
+  std::string_view line = text.window().substr(0, text.window().find_first_of("\r\n"));
+  if (line.size() == 7 && line.starts_with('"')) line = line.substr(1, 5);
+  if (line.size() < 5 || ascii_lower(line.substr(0, 4)) != "sep=") return std::nullopt;
+  return line.find_first_not_of(line[4], 4) == line.npos ? std::optional(line[4]) : std::nullopt;
+}
+
+// What the rows show when they are read one way.
+struct Signs {
+  int64_t bad = 0;
+  int64_t needed = 0;  // Fields in quotes that a writer had to put there.
+  int64_t bare = 0;    // Fields with a quote, around which such a writer would have put more.
+  int64_t spoken = 0;  // Fields in quotes for no reason, in a column whose other words have none.
+};
+
+Signs gather_signs(const Input& input, const ReadOptions& options, const Dialect& dialect,
+                   int64_t most_rows) {
+  CsvReader reader(input, options.encoding, dialect);
+  Signs signs;
+  std::map<size_t, int64_t> needless;
+  std::vector<bool> has_plain_words;
+  for (Row row; most_rows-- > 0 && reader.next(row);) {
+    if (row.fault.empty() && is_blank(row.fields)) continue;
+    const bool is_first = has_plain_words.empty();
+    if (is_first) has_plain_words.resize(std::max<size_t>(1, row.fields.size()));
+    if (!row.fault.empty() || row.fields.size() != has_plain_words.size() ||
+        swallows_rows(row, dialect)) {
+      ++signs.bad;
+      continue;
+    }
+    for (size_t i = 0; i < row.fields.size(); ++i) {
+      const std::string& field = row.fields[i];
+      if (!reader.quoted()[i]) {
+        if (field.find('"') != field.npos) ++signs.bare;
+        if (!is_first && !has_plain_words[i])
+          has_plain_words[i] = trim(field).find(' ') != field.npos;
+      } else if (field.find_first_of("\"\t\r\n") != field.npos) {
+        ++signs.needed;
+      } else if (field.find_first_of(",;") == field.npos && !field.empty()) {
+        ++needless[i];
+      }
+    }
+  }
+  for (const auto& [column, count] : needless) signs.spoken += has_plain_words[column] ? count : 0;
+  return signs;
+}
+
+}  // namespace
+
+Dialect sniff_dialect(const Input& input, const ReadOptions& options) {
+  const std::optional<char> hint = hinted_separator(input, options);
+  // Of two that do as well, the one that is rarer in text wins.
+  std::string separators = hint ? std::string(1, *hint) : "\t;|,";
+  if (!options.separator.empty()) separators = options.separator;
+  if (options.separator == "tab" || options.separator == "\\t") separators = "\t";
+  if (options.separator == "none") separators = Dialect::kNoSeparator;
+  if (separators.size() > 1 && input.extension() == ".tsv") separators = "\t;,";
+
+  std::optional<Trial> best;
+  for (const char separator : separators) {
+    for (const bool quotes : {true, false}) {
+      const Dialect dialect{.separator = separator,
+                            .has_quoting = quotes,
+                            .is_padded = true,
+                            .lines_above = options.skip_lines.value_or(hint ? 1 : 0)};
+      if (quotes != (options.quoting != "off") && !may_have_literal_quotes(dialect, options)) {
+        continue;
+      }
+      Trial trial(input, options, dialect);
+      if (!best || trial.merit() > best->merit()) best = std::move(trial);
+    }
+  }
+  Dialect dialect = best->dialect();
+  if (!best->splits()) dialect.separator = Dialect::kNoSeparator;
+  dialect.has_quoting = options.quoting != "off";
+  if (may_have_literal_quotes(dialect, options)) {
+    dialect.has_quoting = has_quoting(input, options, dialect, kSniffedRows).value_or(true);
+  }
+  return dialect;
+}
+
+bool may_have_literal_quotes(const Dialect& dialect, const ReadOptions& options) {
+  return options.quoting == "auto" &&
+         (dialect.separator == '\t' || dialect.separator == Dialect::kNoSeparator);
+}
+
+std::optional<bool> has_quoting(const Input& input, const ReadOptions& options, Dialect dialect,
+                                int64_t most_rows) {
+  dialect.has_quoting = true;
+  std::optional<Signs> signs;
+  try {
+    signs = gather_signs(input, options, dialect, most_rows);
+  } catch (const InputError&) {  // A stray quote may run on past the limit of a row.
+    return false;
+  }
+  if (signs->bad + signs->needed + signs->bare + signs->spoken == 0) return true;
+  dialect.has_quoting = false;
+  const int64_t bad_as_text = gather_signs(input, options, dialect, most_rows).bad;
+  if (signs->bad != bad_as_text) return signs->bad < bad_as_text;
+  if (signs->needed > 0 && signs->bare > 0) return std::nullopt;
+  return signs->needed > 0 || signs->bare + signs->spoken == 0;
+}
+
+bool swallows_rows(const Row& row, const Dialect& dialect) {
+  if (dialect.separator != '\t' || !dialect.has_quoting || row.fields.size() < 2) return false;
+  return std::ranges::any_of(row.fields, [&](const std::string& field) {
+    const int64_t line_ends = count_line_ends(field);
+    return line_ends > 0 &&
+           std::ranges::count(field, '\t') >= line_ends * (std::ssize(row.fields) - 1);
+  });
+}
+
+bool looks_like_value(const std::string& field) {
+  return std::ranges::count(trim(field), ' ') > 2 ||
+         parse_number(trim(field).substr(0, trim(field).find(',')));
+}
+
+}  // namespace octavo

@@ -1,0 +1,20 @@
+// What a user can say about how files are read. What is empty or "auto" is worked out for each.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace octavo {
+
+struct ReadOptions {
+  std::string header = "auto";   // Whether the first line names the columns: or "yes" or "no".
+  std::string separator;         // One character, "tab" or "none".
+  std::string quoting = "auto";  // Or "on" or "off".
+  std::string encoding;
+  std::optional<int64_t> skip_lines;
+  bool skip_bad_rows = false;
+  std::vector<std::string> names;  // Of columns that the user or a model expects.
+};
+
+}  // namespace octavo

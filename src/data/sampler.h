@@ -1,0 +1,52 @@
+// Seeded choices among examples and rows: what an epoch holds, and what is set aside.
+#pragma once
+
+#include <memory>
+
+#include "base/random.h"
+#include "base/scratch.h"
+
+namespace octavo {
+
+// For each row, the number of its class or of another group, from 0.
+using Strata = LargeVector<int32_t>;
+
+std::vector<int64_t> stratum_sizes(const Strata& strata);
+
+enum class Balance { kNone, kUpsample, kDownsample, kWeights };
+
+// Copies are cheap.
+class Sampler {
+ public:
+  // Each example once.
+  explicit Sampler(int64_t examples = 0) : examples_(examples), epoch_size_(examples) {}
+  Sampler(Balance balance, Strata classes);
+
+  int64_t epoch_size() const { return epoch_size_; }
+
+  // An epoch's examples, unshuffled. Resampled, each class has as many as the largest or the
+  // smallest: all of its examples as often as they fit, and a fresh random part for the rest.
+  void draw(Random random, std::vector<int32_t>& epoch) const;
+
+  // With kWeights, the factor that gives each class the same total. Its mean is 1.
+  float weight(int64_t example) const {
+    return weights_.empty() ? 1 : weights_[(*classes_)[example]];
+  }
+
+ private:
+  int64_t examples_, epoch_size_;
+  int64_t each_ = 0;  // An epoch's examples of each class, if they are resampled.
+  std::shared_ptr<const Strata> classes_;
+  std::vector<int64_t> sizes_;
+  std::vector<float> weights_;
+};
+
+// Picks `count` rows, of each stratum its share. With `leaves_one`, never all of a stratum, though
+// that may make them fewer.
+std::vector<bool> pick_stratified(const Strata& strata, int64_t count, bool leaves_one,
+                                  Random random);
+
+// Picks whole groups, but never all, until they come closest to `count` rows.
+std::vector<bool> pick_groups(const Strata& groups, int64_t count, Random random);
+
+}  // namespace octavo

@@ -1,0 +1,37 @@
+// The names that data sets give their columns, in order of preference.
+#pragma once
+
+#include <algorithm>
+
+#include "base/lists.h"
+#include "base/strings.h"
+
+namespace octavo {
+
+using Names = std::vector<std::string>;
+
+inline const Names kTextNames = {
+    "text", "sentence", "comment_text", "tweet",     "content", "review",   "comment",  "message",
+    "body", "input",    "document",     "utterance", "query",   "question", "headline", "title"};
+inline const Names kLabelNames = {"label",     "labels",       "target", "class",   "category",
+                                  "sentiment", "intent",       "topic",  "emotion", "toxic",
+                                  "y",         "is_duplicate", "score"};
+inline const Names kAnswerNames = {"answers", "answer_text", "answer"};
+inline const Names kIdNames = {"id"};
+inline const std::vector<Names> kPairNames = {{"text", "text_pair"},     {"sentence1", "sentence2"},
+                                              {"premise", "hypothesis"}, {"question1", "question2"},
+                                              {"text1", "text2"},        {"text_a", "text_b"},
+                                              {"question", "sentence"},  {"question", "context"},
+                                              {"question", "passage"},   {"query", "passage"}};
+
+// How many of `fields` are among these, or among the `expected`.
+inline int64_t count_known_names(const Names& fields, const Names& expected) {
+  Names known = concat({kTextNames, kLabelNames, kIdNames, expected});
+  for (const Names& pair : kPairNames) known.insert(known.end(), pair.begin(), pair.end());
+  std::ranges::transform(known, known.begin(), folded);
+  return std::ranges::count_if(fields, [&](const std::string& field) {
+    return !field.empty() && !parse_number(field) && std::ranges::count(known, folded(field)) > 0;
+  });
+}
+
+}  // namespace octavo

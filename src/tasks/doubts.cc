@@ -1,0 +1,109 @@
+#include "tasks/doubts.h"
+
+#include <algorithm>
+#include <cmath>
+
+namespace octavo {
+namespace {
+
+// Finds the first row with a text's hash, in an open table of rows.
+class FirstRows {
+ public:
+  static constexpr int32_t kNone = -1;
+
+  explicit FirstRows(std::span<const uint64_t> hashes)
+      : hashes_(hashes), slots_(2 * hashes.size() + 1, kNone) {}
+
+  int32_t& operator[](uint64_t hash) {
+    size_t at = hash % slots_.size();
+    while (slots_[at] != kNone && hashes_[slots_[at]] != hash) at = (at + 1) % slots_.size();
+    return slots_[at];
+  }
+
+ private:
+  std::span<const uint64_t> hashes_;
+  LargeVector<int32_t> slots_;
+};
+
+// How many rows have some trait, and the first of them with the row that it matches.
+struct Matches {
+  int64_t count = 0, row = 0, earlier = 0;
+
+  void add(int64_t one, int64_t other) {
+    if (count++ > 0) return;
+    row = one;
+    earlier = other;
+  }
+};
+
+std::optional<std::string> row_of_totals(const Split& train) {
+  const int64_t last = train.data.rows() - 1;
+  double sum = 0;
+  for (int64_t row = 0; row < last; ++row) sum += train.targets[row][0];
+  if (last < 4 || std::abs(train.targets[last][0] - sum) >= 1e-4 * std::abs(sum))
+    return std::nullopt;
+  return train.data.where(last) +
+         ": the label is the sum of those above it; remove the row if it is their total";
+}
+
+}  // namespace
+
+std::vector<int64_t> label_counts(const Task& task, const Split& split) {
+  std::vector<int64_t> counts;
+  if (task.spec().kind == TaskKind::kClassify) counts = stratum_sizes(task.strata(split));
+  counts.resize(task.spec().labels.size());
+  for (int64_t row = 0; task.spec().kind == TaskKind::kMultilabel && row < split.data.rows();
+       ++row) {
+    for (size_t c = 0; c < counts.size(); ++c) counts[c] += split.targets[row][c] >= 0.5 ? 1 : 0;
+  }
+  return counts;
+}
+
+std::optional<std::string> doubt_on_labels(const Task& task, const Split& train) {
+  if (task.spec().kind == TaskKind::kRegress) return row_of_totals(train);
+  if (task.spec().kind != TaskKind::kClassify) return std::nullopt;
+  const std::vector<int64_t> counts = label_counts(task, train);
+  const auto [least, most] = std::ranges::minmax_element(counts);
+  if (*most < 2 * *least) return std::nullopt;
+  const std::vector<std::string>& labels = task.spec().labels;
+  return fmt::format(
+      "the classes are imbalanced: {} has {}, and {} has {}; --balance evens them out",
+      quote(labels[most - counts.begin()]), counted(*most, "row"),
+      quote(labels[least - counts.begin()]), with_commas(*least));
+}
+
+std::vector<std::string> repeated_texts(const Split& train, const Dataset* valid) {
+  const Dataset& data = train.data;
+  const auto disagree = [&](int64_t a, int64_t b) {
+    if (data.form == Form::kQuestion || train.targets.rows() == 0) return false;
+    return !std::ranges::equal(train.targets[a], train.targets[b]);
+  };
+  FirstRows first_rows(data.text_hashes.values());
+  Matches duplicates, conflicts, shared;
+  for (int32_t row = 0; row < data.rows(); ++row) {
+    int32_t& first = first_rows[data.text_hashes[row]];
+    if (first == FirstRows::kNone) {
+      first = row;
+      continue;
+    }
+    duplicates.add(row, first);
+    if (disagree(row, first)) conflicts.add(row, first);
+  }
+  for (int64_t row = 0; valid != nullptr && row < valid->rows(); ++row) {
+    const int32_t first = first_rows[valid->text_hashes[row]];
+    if (first != FirstRows::kNone) shared.add(row, first);
+  }
+
+  std::vector<std::string> lines;
+  const auto tell = [&](const Matches& matches, const Dataset* own, std::string_view what) {
+    if (matches.count == 0) return;
+    lines.push_back(fmt::format("{} in {}, such as {} and {}", what, counted(matches.count, "row"),
+                                own->where(matches.row), data.where(matches.earlier)));
+  };
+  tell(duplicates, &data, "duplicate texts");
+  tell(conflicts, &data, "conflicting labels for one text");
+  tell(shared, valid, "validation texts that are shared with training");
+  return lines;
+}
+
+}  // namespace octavo

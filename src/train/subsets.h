@@ -1,0 +1,17 @@
+// The rows that a run sets aside or leaves out. Each choice is seeded, and keeps the classes'
+// shares.
+#pragma once
+
+#include "tasks/task.h"
+
+namespace octavo {
+
+// Takes a fraction of the rows out of `train`, but never all of a class. Questions go by whole
+// contexts. Without a column of ids, a row's id is its number among all, from 1.
+Split hold_out(Split& train, const Task& task, double fraction, Random random,
+               const Events& events);
+
+// Nothing changes if the split has no more than `rows`.
+void sample_rows(Split& split, const Task& task, int64_t rows, Random random, const Events& events);
+
+}  // namespace octavo
