@@ -116,7 +116,8 @@ void ColumnFinder::fail(std::string_view cause, std::string_view flag) const {
       table_.path().string(), cause, quote_some(header_), flag);
 }
 
-// The column spelled exactly so, or else so but for case and outer spaces.
+// The column spelled exactly so, or else so but for case and outer spaces. One without a name has
+// its number for it.
 Column ColumnFinder::named(std::string_view name, std::string_view flag) const {
   if (name.empty()) return std::nullopt;
   for (const bool exactly : {true, false}) {
@@ -126,6 +127,9 @@ Column ColumnFinder::named(std::string_view name, std::string_view flag) const {
     const auto count = std::ranges::count_if(header_, matches);
     if (count > 1) fail(fmt::format("has {} columns named {}", count, quote(name)), flag);
     if (count == 1) return std::ranges::find_if(header_, matches) - header_.begin();
+  }
+  for (size_t i = 0; i < header_.size(); ++i) {
+    if (header_[i].empty() && name == std::to_string(i + 1)) return i;
   }
   return std::nullopt;
 }

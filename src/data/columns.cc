@@ -83,17 +83,9 @@ void consider_marks(const Table& table, const ColumnRequest& request, Columns& f
 }
 
 Names notes_on_text(const Table& table, const Columns& found, const ColumnRequest& request) {
-  const bool is_named = table.has_header();
   const Names& header = table.header();
   const std::string path = table.path().string();
-  const std::string& given = request.given.text;
-  if (table.options().header == "auto" &&
-      (!is_named || (!given.empty() && folded(header[*found.text]) != folded(given)))) {
-    return {fmt::format("the first line of {} is taken as {}", path,
-                        is_named ? "its header; --header no makes it an example"
-                                 : "an example; --header yes makes it the header")};
-  }
-  if (!given.empty()) return {};
+  if (!request.given.text.empty()) return {};
   if (header[*found.text] == request.preferred.text || found.text_pair) return {};
   Names others;
   for (size_t i = 0; i < header.size(); ++i) {

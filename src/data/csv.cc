@@ -17,6 +17,12 @@ constexpr const char* kGoesOn =
 
 bool is_line_end(char c) { return c == '\n' || c == '\r'; }
 
+// Of the one with which `text` begins, if any. Python's csv writes the longest on Windows.
+size_t line_end_size(std::string_view text) {
+  if (text.empty() || !is_line_end(text[0])) return 0;
+  return text.starts_with("\r\r\n") ? 3 : text.starts_with("\r\n") ? 2 : 1;
+}
+
 }  // namespace
 
 CsvReader::CsvReader(const Input& input, const std::string& encoding, const Dialect& dialect)
@@ -82,8 +88,8 @@ CsvReader::End CsvReader::read_quoted(size_t at, std::string& field) const {
 CsvReader::End CsvReader::after_line(size_t at) const {
   const std::string_view text = text_.window();
   at = std::find_if(text.begin() + at, text.end(), is_line_end) - text.begin();
-  if (at + 1 >= text.size()) return text_.is_at_end() ? End(text.size()) : std::nullopt;
-  return at + (text.substr(at).starts_with("\r\n") ? 2 : 1);
+  if (at + 2 >= text.size() && !text_.is_at_end()) return std::nullopt;
+  return at + line_end_size(text.substr(at));
 }
 
 bool is_blank(const Fields& fields) {
@@ -92,8 +98,10 @@ bool is_blank(const Fields& fields) {
 
 int64_t count_line_ends(std::string_view text) {
   int64_t count = 0;
-  for (size_t i = 0; i < text.size(); ++i) {
-    if (text[i] == '\n' || (text[i] == '\r' && !text.substr(i).starts_with("\r\n"))) ++count;
+  for (size_t at = 0; at < text.size();) {
+    const size_t size = line_end_size(text.substr(at));
+    count += size > 0 ? 1 : 0;
+    at += std::max<size_t>(size, 1);
   }
   return count;
 }

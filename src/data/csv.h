@@ -15,8 +15,7 @@ struct Dialect {
   char separator = ',';
   bool has_quoting = true;  // Without it, quotes are part of the text.
   bool is_padded = false;   // A space follows each separator.
-  int64_t lines_above =
-      0;  // They come before the header, or before the first row if there is none.
+  int64_t lines_above = 0;  // Before the header, or else before the first row.
 };
 
 // Splits text into records, blank ones too. Fields are text, and are never coerced. A record whose

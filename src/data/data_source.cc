@@ -51,7 +51,10 @@ Tables open_tables(const std::vector<Input>& inputs, ReadOptions options, const 
 }
 
 ColumnNames DataSource::Part::names() const {
-  const auto name = [&](Column column) { return column ? table.header()[*column] : ""; };
+  const auto name = [&](Column column) -> std::string {
+    if (!column) return "";
+    return table.header()[*column].empty() ? std::to_string(*column + 1) : table.header()[*column];
+  };
   ColumnNames names{.text = name(columns.text),
                     .text_pair = name(columns.text_pair),
                     .id = name(columns.id),
@@ -89,6 +92,13 @@ void DataSource::add_part(Table table, const ColumnRequest& request) {
     find(columns.weight, names.weight);
     find(columns.group, names.group);
     for (size_t i = 0; i < names.label.size(); ++i) find(columns.label[i], names.label[i]);
+  } else if (const Column prose = ColumnFinder(table).only_prose();
+             prose && prose != columns.text &&
+             ColumnFinder(first().table).only_prose() == columns.text) {
+    throw InputError(
+        "{} has no header, and its text is not in the same column as that of {}\ngive each file a "
+        "header",
+        table.path().string(), first().table.path().string());
   }
   parts_->push_back({std::move(table), std::move(columns)});
 }

@@ -5,12 +5,13 @@
 #include <tuple>
 
 #include "base/error.h"
-#include "data/usual_names.h"
+#include "data/first_row.h"
 
 namespace octavo {
 namespace {
 
 constexpr size_t kSniffedRows = 200, kSniffedBytes = 1 << 20, kMostTitleRows = 30;
+constexpr size_t kMostWideTitleRows = 3;  // Those with as many fields as the table.
 
 int64_t count_filled(const Row& row) {
   return std::ranges::count_if(row.fields, [](auto& field) { return !trim(field).empty(); });
@@ -60,7 +61,22 @@ class Trial {
 
   bool splits() const { return std::get<1>(merit()); }
 
+  // Whether what splits the rows may be no more than their punctuation.
+  bool could_be_prose() const {
+    return are_padded_[first_] && known_names(first_) == 0 &&
+           (agreement(first_) < 0.9 || !has_column_of_labels(table_from(first_, first_)));
+  }
+
  private:
+  // The rows from `begin` on that have as many fields as the one `at`.
+  std::vector<Fields> table_from(size_t begin, size_t at) const {
+    std::vector<Fields> table;
+    for (const Row& row : std::span(rows_).subspan(begin)) {
+      if (row.fields.size() == rows_[at].fields.size()) table.push_back(row.fields);
+    }
+    return table;
+  }
+
   int64_t known_names(size_t at) const {
     return count_known_names(rows_[at].fields, options_->names);
   }
@@ -94,17 +110,40 @@ class Trial {
     });
   }
 
+  // The first row with at `least` so many known names, and only titles above it.
+  std::optional<size_t> find_names(int64_t least) const {
+    for (size_t at = 0; at < std::min(rows_.size(), kMostTitleRows); ++at) {
+      if (known_names(at) < least || !is_header(at)) continue;
+      if (at > 0 && !leads_table(at, least > 1 ? 0.5 : 0.9)) continue;
+      if (all_above_have_fewer(at, count_filled(rows_[at])) || (least > 1 && is_set_off(at))) {
+        return at;
+      }
+    }
+    return std::nullopt;
+  }
+
+  // A title such as "Reviews, March 2024" may have as many fields as the table, but it has none of
+  // the table's values.
+  bool is_header_below_wide_titles(size_t at) const {
+    if (count_filled(rows_[at]) < 2 || agreement(at) < 0.9) return false;
+    if (known_names(at) < 2 && !is_set_off(at)) return false;
+    const std::vector<Fields> below = table_from(at + 1, at);
+    const auto is_of_table = [&](const Row& row) {
+      return recurs(row.fields, below) || count_known_names(row.fields, options_->names) > 1;
+    };
+    return !below.empty() && std::none_of(rows_.begin(), rows_.begin() + at, is_of_table) &&
+           judge_first_row(rows_[at].fields, below, options_->names) == FirstRow::kHeader &&
+           (known_names(at) > 1 || !recurs(rows_[at].fields, below));
+  }
+
   // Rows are taken for titles only on good signs, since an example must never be lost.
   size_t find_first() const {
     const size_t end = std::min(rows_.size(), kMostTitleRows);
-    for (const int64_t least : {2, 1}) {
-      for (size_t at = 0; at < end; ++at) {
-        if (known_names(at) < least || !is_header(at)) continue;
-        if (at > 0 && !leads_table(at, least > 1 ? 0.5 : 0.9)) continue;
-        if (all_above_have_fewer(at, count_filled(rows_[at])) || (least > 1 && is_set_off(at)))
-          return at;
-      }
+    if (const auto at = find_names(2)) return *at;
+    for (size_t at = 1; at < end && at <= kMostWideTitleRows; ++at) {
+      if (is_header_below_wide_titles(at)) return at;
     }
+    if (const auto at = find_names(1)) return *at;
     for (size_t at = 0; at < end && all_above_have_fewer(at, 2); ++at) {
       if (count_filled(rows_[at]) < 2 || agreement(at) < 0.9) continue;
       if (at == 0) break;
@@ -141,11 +180,13 @@ struct Signs {
   int64_t needed = 0;  // Fields in quotes that a writer had to put there.
   int64_t bare = 0;    // Fields with a quote, around which such a writer would have put more.
   int64_t spoken = 0;  // Fields in quotes for no reason, in a column whose other words have none.
+  int64_t joined = 0;  // Lines of a .txt list that are one field only if their quotes are CSV's.
 };
 
 Signs gather_signs(const Input& input, const ReadOptions& options, const Dialect& dialect,
                    int64_t most_rows) {
   CsvReader reader(input, options.encoding, dialect);
+  const bool is_list = dialect.separator == Dialect::kNoSeparator && input.extension() == ".txt";
   Signs signs;
   std::map<size_t, int64_t> needless;
   std::vector<bool> has_plain_words;
@@ -164,6 +205,8 @@ Signs gather_signs(const Input& input, const ReadOptions& options, const Dialect
         if (field.find('"') != field.npos) ++signs.bare;
         if (!is_first && !has_plain_words[i])
           has_plain_words[i] = trim(field).find(' ') != field.npos;
+      } else if (is_list && count_line_ends(field) > 0 && field.find('"') == field.npos) {
+        ++signs.joined;
       } else if (field.find_first_of("\"\t\r\n") != field.npos) {
         ++signs.needed;
       } else if (field.find_first_of(",;") == field.npos && !field.empty()) {
@@ -201,7 +244,10 @@ Dialect sniff_dialect(const Input& input, const ReadOptions& options) {
     }
   }
   Dialect dialect = best->dialect();
-  if (!best->splits()) dialect.separator = Dialect::kNoSeparator;
+  const bool is_list =
+      separators.size() > 1 && input.extension() == ".txt" && best->could_be_prose();
+  if (is_list) dialect = {.lines_above = options.skip_lines.value_or(0)};
+  if (is_list || !best->splits()) dialect.separator = Dialect::kNoSeparator;
   dialect.has_quoting = options.quoting != "off";
   if (may_have_literal_quotes(dialect, options)) {
     dialect.has_quoting = has_quoting(input, options, dialect, kSniffedRows).value_or(true);
@@ -223,11 +269,12 @@ std::optional<bool> has_quoting(const Input& input, const ReadOptions& options, 
   } catch (const InputError&) {  // A stray quote may run on past the limit of a row.
     return false;
   }
-  if (signs->bad + signs->needed + signs->bare + signs->spoken == 0) return true;
+  if (signs->bad + signs->needed + signs->bare + signs->spoken + signs->joined == 0) return true;
   dialect.has_quoting = false;
   const int64_t bad_as_text = gather_signs(input, options, dialect, most_rows).bad;
   if (signs->bad != bad_as_text) return signs->bad < bad_as_text;
   if (signs->needed > 0 && signs->bare > 0) return std::nullopt;
+  if (signs->joined > 0 && signs->needed + signs->bare == 0) return std::nullopt;
   return signs->needed > 0 || signs->bare + signs->spoken == 0;
 }
 
@@ -238,11 +285,6 @@ bool swallows_rows(const Row& row, const Dialect& dialect) {
     return line_ends > 0 &&
            std::ranges::count(field, '\t') >= line_ends * (std::ssize(row.fields) - 1);
   });
-}
-
-bool looks_like_value(const std::string& field) {
-  return std::ranges::count(trim(field), ' ') > 2 ||
-         parse_number(trim(field).substr(0, trim(field).find(',')));
 }
 
 }  // namespace octavo

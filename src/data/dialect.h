@@ -21,7 +21,4 @@ std::optional<bool> has_quoting(const Input& input, const ReadOptions& options, 
 // Whether two stray quotes have joined the lines between them into one field.
 bool swallows_rows(const Row& row, const Dialect& dialect);
 
-// A sentence or a number, which the name of a column is not.
-bool looks_like_value(const std::string& field);
-
 }  // namespace octavo

@@ -6,11 +6,14 @@
 #include "base/error.h"
 #include "base/strings.h"
 #include "data/limits.h"
+#include "data/usual_names.h"
 
 namespace octavo {
 namespace {
 
 using Event = Json::parse_event_t;
+
+constexpr std::string_view kListKeys[] = {"data", "examples", "records", "rows"};
 
 // The next line with its end, or nothing once it is past the limit of a row.
 std::optional<std::string_view> peek_line(TextStream& text, size_t from = 0) {
@@ -27,6 +30,31 @@ std::optional<std::string_view> peek_line(TextStream& text, size_t from = 0) {
 std::string cause_of(const Json::exception& error) {
   const std::string_view cause = error.what();
   return std::string(cause.substr(0, cause.find("; last read")).substr(cause.find(']') + 2));
+}
+
+bool is_list_of_objects(const Json& value) {
+  return value.is_array() && std::ranges::all_of(value, &Json::is_object);
+}
+
+// Whether the member holds SQuAD's paragraphs or questions, and is not just a column of that name.
+bool nests(const Json& item, const std::string& key) {
+  if ((key != "paragraphs" && key != "qas") || !is_list_of_objects(item[key])) return false;
+  const Json& list = item[key];
+  if (key == "qas") return !list.empty() || item.contains("context");
+  if (list.empty()) return item.size() == 1 + item.count("title") + item.count("id");
+  return std::ranges::any_of(list, [](const Json& paragraph) { return paragraph.contains("qas"); });
+}
+
+// Rather than columns, or a wrapper around the records.
+bool is_one_record(const Json& object) {
+  if (object.contains("paragraphs") || object.contains("qas")) return true;
+  if (std::ranges::all_of(object, &Json::is_structured)) return false;
+  Names keys;
+  for (const auto& entry : object.items()) keys.push_back(entry.key());
+  const auto holds_records = [](const Json& value) {
+    return is_list_of_objects(value) && value.size() > 1;
+  };
+  return count_known_names(keys, {}) > 1 || std::ranges::none_of(object, holds_records);
 }
 
 // Hands the parser the text a line at a time, to know where it is and how much it holds.
@@ -81,7 +109,9 @@ class Records {
           },
           /*allow_exceptions=*/false);
       if (item.is_discarded()) {
-        refuse("it is not valid JSON\ncorrect it, with one whole object on each line, in UTF-8");
+        refuse(
+            "it is not valid JSON\ncorrect it, with one whole object on each line, in UTF-8, and "
+            "with null for NaN");
       } else {
         add(item);
       }
@@ -101,8 +131,8 @@ class Records {
       throw InputError("{} is not valid JSON: {}\ncorrect it, or save the file again",
                        text_.path().string(), cause_of(error));
     }
-    if (!rest.is_object() || (rest.contains("data") && rest["data"].is_array())) return;
-    if (!rest.contains("paragraphs") && std::ranges::all_of(rest, &Json::is_structured)) {
+    if (!rest.is_object() || !list_key_.empty()) return;
+    if (!is_one_record(rest)) {
       throw InputError(
           "{} is one object of lists or objects, and not a list of examples\n"
           "save an object for each example, as pandas does with orient=\"records\"",
@@ -131,6 +161,10 @@ class Records {
             at_line(text_.path(), line), kDeepestJson);
       }
       levels_[depth] = {.is_array = event == Event::array_start};
+      if (is_document_ && depth == 1 && levels_[1].is_array && list_key_.empty() &&
+          std::ranges::count(kListKeys, levels_[0].key) > 0) {
+        list_key_ = levels_[0].key;
+      }
     }
     return true;
   }
@@ -140,7 +174,8 @@ class Records {
     if (event != Event::object_end && event != Event::array_end && event != Event::value)
       return false;
     const size_t items = levels_[0].is_array ? 1 : 2;
-    if (depth < items || (items == 2 && (levels_[0].key != "data" || !levels_[1].is_array))) {
+    if (depth < items || (items == 2 && (list_key_.empty() || levels_[0].key != list_key_ ||
+                                         !levels_[1].is_array))) {
       return false;
     }
     if (depth == items) {
@@ -178,14 +213,10 @@ class Records {
                       "for each column",
                       quote(to_line(item))));
     }
-    const auto nests = [](const auto& entry) {
-      return (entry.key() == "paragraphs" || entry.key() == "qas") && entry.value().is_array() &&
-             std::ranges::all_of(entry.value(), &Json::is_object);
-    };
     Json record = outer;
     const Json* inner = nullptr;
     for (const auto& entry : item.items()) {
-      if (nests(entry)) {
+      if (nests(item, entry.key())) {
         inner = &entry.value();
       } else {
         record[entry.key()] = entry.value();
@@ -213,6 +244,7 @@ class Records {
   Level levels_[kDeepestJson];
 
   bool is_document_ = false;
+  std::string list_key_;  // Under which a document that is an object has its items.
   LineFeed feed_{text_};
   Json article_ = Json::object(), paragraphs_ = Json::array();
   size_t paragraphs_from_ = 0;

@@ -5,7 +5,7 @@
 
 #include "base/error.h"
 #include "data/dialect.h"
-#include "data/usual_names.h"
+#include "data/first_row.h"
 #include "text/unicode.h"
 
 namespace octavo {
@@ -26,6 +26,11 @@ class SampleBudget {
 // A string is its own text, null is an empty one, and any other value is its JSON.
 void set_field(std::string& field, const Json& value) {
   if (!value.is_null()) field = value.is_string() ? value.get<std::string>() : to_line(value);
+}
+
+bool is_same_name(std::string_view field, std::string_view name) {
+  const auto lower = [](unsigned char c) { return std::tolower(c); };
+  return std::ranges::equal(trim(without_byte_order_mark(field)), trim(name), {}, lower, lower);
 }
 
 Json describe_text(const char* name, const TextStream& text, const ReadOptions& options) {
@@ -99,35 +104,17 @@ void Table::open_csv() {
   if (rows > 1 && numbered == rows) header_.insert(header_.begin(), "");
 
   take_sample();
-  has_header_ = options_.header == "auto" ? !starts_with_example() : options_.header == "yes";
-  if (has_header_) return;
+  first_is_ = options_.header == "yes" ? FirstRow::kHeader : FirstRow::kExample;
+  if (options_.header == "auto") first_is_ = judge_first_row(header_, sample_, options_.names);
+  if (first_is_ == FirstRow::kUnclear) {
+    throw InputError(
+        "the first row of {} could be a header or an example\nits fields are {}\npass --header yes "
+        "or --header no",
+        path().string(), quote_some(header_));
+  }
+  if (has_header()) return;
   for (size_t i = 0; i < header_.size(); ++i) header_[i] = std::to_string(i + 1);
   take_sample();
-}
-
-// By its signs: no known name, and a sentence, a number or a value that its column has again.
-bool Table::starts_with_example() const {
-  const bool has_sentence = std::ranges::any_of(header_, [](const std::string& name) {
-    return looks_like_value(name) && !parse_number(name);
-  });
-  const bool is_expected = std::ranges::any_of(options_.names, [&](const std::string& name) {
-    return !name.empty() && !parse_number(name) &&
-           std::ranges::count(header_, folded(name), folded) > 0;
-  });
-  if (is_expected || count_known_names(header_, {}) > (has_sentence ? 1 : 0)) return false;
-
-  // pandas numbers the columns that have no names, and gives its index none.
-  int next = 0;
-  const auto numbered = header_.begin() + (header_.size() > 1 && header_[0].empty() ? 1 : 0);
-  if (std::all_of(numbered, header_.end(), [&](auto& n) { return n == std::to_string(next++); })) {
-    return false;
-  }
-  for (size_t i = 0; i < header_.size(); ++i) {
-    const auto has_again = [&](const Fields& row) { return row[i] == header_[i]; };
-    if (looks_like_value(header_[i])) return true;
-    if (!trim(header_[i]).empty() && std::ranges::any_of(sample_, has_again)) return true;
-  }
-  return false;
 }
 
 void Table::take_sample() {
@@ -177,6 +164,16 @@ Json Table::visit_json(const RowVisitor& visitor, size_t* position) const {
   return describe_text(layout_ == JsonLayout::kLines ? "JSON Lines" : "JSON", text, options_);
 }
 
+// Files that were joined end to end each bring their header.
+bool Table::repeats_header(const Row& row) const {
+  return has_header() && std::ranges::equal(row.fields, first_row_, is_same_name);
+}
+
+bool Table::reorders_header(const Fields& fields) const {
+  return first_is_ == FirstRow::kHeader && fields.size() > 1 &&
+         std::ranges::is_permutation(fields, first_row_) && !looks_like_value(fields[0]);
+}
+
 void Table::check_shape(Row& row, const Dialect& dialect) const {
   if (!row.fault.empty()) return;
   // A separator at the end of some lines adds or drops a column that has neither name nor value.
@@ -189,8 +186,15 @@ void Table::check_shape(Row& row, const Dialect& dialect) const {
   } else if (fields.size() != header_.size()) {
     row.fault = fmt::format(
         "the row has {}, but the {} has {}\ngive it all its fields, with double quotes around any "
-        "that holds a separator or a line break; or name the file's --separator",
-        counted(std::ssize(fields), "field"), has_header_ ? "header" : "first row", header_.size());
+        "that holds a separator or a line break; or name the file's --separator, which may be none",
+        counted(std::ssize(fields), "field"), has_header() ? "header" : "first row",
+        header_.size());
+  } else if (reorders_header(fields)) {
+    // The rows below it have their columns in its order, so skipping it would be no cure.
+    throw InputError(
+        "{}: the header comes again, with its columns in another order\ngive each part as a file "
+        "of its own",
+        at_line(path(), row.number));
   } else if (options_.quoting == "auto" && swallows_rows(row, dialect)) {
     row.fault =
         "a quoted field runs over what look like further rows\n"
@@ -203,17 +207,14 @@ Json Table::visit_csv(const Dialect& dialect, const RowVisitor& visitor, size_t*
   const bool is_list = header_.size() == 1;
   int64_t blank_lines = 0, repeats = 0;
   Row row;
-  if (has_header_) reader.next(row);
+  if (has_header()) reader.next(row);
   for (bool goes_on = true; goes_on && reader.next(row);) {
     if (position != nullptr) *position = reader.text().unpacker().position();
     if (row.fault.empty() && is_blank(row.fields) && !(is_list && reader.quoted()[0])) {
       blank_lines += is_list ? 1 : 0;
       continue;
     }
-    // Files that were joined end to end each bring their header.
-    if (has_header_ && !is_list && row.fields.size() == first_row_.size() &&
-        without_byte_order_mark(row.fields[0]) == first_row_[0] &&
-        std::equal(row.fields.begin() + 1, row.fields.end(), first_row_.begin() + 1)) {
+    if (!is_list && repeats_header(row)) {
       ++repeats;
       continue;
     }
@@ -230,22 +231,32 @@ Json Table::visit_csv(const Dialect& dialect, const RowVisitor& visitor, size_t*
   pass["format"].update(
       {{"separator", has_separator ? Json(std::string(1, dialect.separator)) : Json()},
        {"quoting", dialect.has_quoting},
-       {"header", has_header_},
+       {"header", has_header()},
        {"skipped_lines", dialect.lines_above}});
-  if (dialect.lines_above > 0 && !options_.skip_lines) {
-    pass["notes"].push_back(fmt::format("the table begins on line {}; --skip-lines sets that",
-                                        dialect.lines_above + 1));
-  }
+  for (const std::string& note : notes_on_start()) pass["notes"].push_back(note);
   if (repeats > 0) {
     pass["notes"].push_back(fmt::format("left out {} of the header", counted(repeats, "repeat")));
   }
   return pass;
 }
 
+std::vector<std::string> Table::notes_on_start() const {
+  std::vector<std::string> notes;
+  if (dialect_.lines_above > 0 && !options_.skip_lines) {
+    notes.push_back(fmt::format("the table begins on line {}; --skip-lines sets that",
+                                dialect_.lines_above + 1));
+  }
+  if (options_.header == "auto" && first_is_ != FirstRow::kHeader) {
+    notes.emplace_back(
+        has_header() ? "the first row is taken as the header; --header no makes it an example"
+                     : "the first row is taken as an example; --header yes makes it the header");
+  }
+  return notes;
+}
+
 Json Table::identity() const {
-  return {
-      layout_,          dialect_.separator, dialect_.is_padded, dialect_.lines_above,
-      options_.quoting, options_.encoding,  has_header_,        options_.skip_lines.has_value()};
+  return {layout_,          dialect_.separator, dialect_.is_padded, dialect_.lines_above,
+          options_.quoting, options_.encoding,  has_header(),       notes_on_start()};
 }
 
 }  // namespace octavo

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "data/csv.h"
+#include "data/first_row.h"
 #include "data/json_records.h"
 #include "data/read_options.h"
 
@@ -20,7 +21,7 @@ class Table {
 
   // Without a header, the columns are named "1", "2" and so on.
   const Fields& header() const { return header_; }
-  bool has_header() const { return has_header_; }
+  bool has_header() const { return first_is_ != FirstRow::kExample; }
   // The first rows that have no fault.
   const std::vector<Fields>& sample() const { return sample_; }
 
@@ -35,10 +36,12 @@ class Table {
  private:
   void open_json();
   void open_csv();
-  bool starts_with_example() const;
   void take_sample();
   Json visit_json(const RowVisitor& visitor, size_t* position) const;
   Json visit_csv(const Dialect& dialect, const RowVisitor& visitor, size_t* position) const;
+  bool repeats_header(const Row& row) const;
+  bool reorders_header(const Fields& fields) const;
+  std::vector<std::string> notes_on_start() const;
   void check_shape(Row& row, const Dialect& dialect) const;
 
   Input input_;
@@ -47,7 +50,7 @@ class Table {
   Dialect dialect_;
   mutable std::optional<bool> has_quoting_;  // Once the whole file has told.
   Fields first_row_, header_;
-  bool has_header_ = true;
+  FirstRow first_is_ = FirstRow::kLikelyHeader;
   std::vector<Fields> sample_;
 };
 

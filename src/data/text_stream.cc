@@ -37,7 +37,9 @@ struct Runs {
       const auto begin = std::find_if_not(end, bytes.end(), is_ascii);
       end = std::find_if(begin, bytes.end(), is_ascii);
       if (begin == end) return;
-      ++(is_utf8({begin, end}) ? unicode : end - begin > 2 ? foreign : western);
+      // Windows-1252 has its dashes, dots and quotes below 0xa0.
+      const auto letters = std::count_if(begin, end, [](unsigned char c) { return c >= 0xa0; });
+      ++(is_utf8({begin, end}) ? unicode : letters > 2 || end - begin > 4 ? foreign : western);
     }
   }
 

@@ -1,4 +1,4 @@
-// The names that data sets give their columns, in order of preference.
+// The names that data sets give their columns, in order of preference, and their missing values.
 #pragma once
 
 #include <algorithm>
@@ -24,14 +24,27 @@ inline const std::vector<Names> kPairNames = {{"text", "text_pair"},     {"sente
                                               {"question", "sentence"},  {"question", "context"},
                                               {"question", "passage"},   {"query", "passage"}};
 
-// How many of `fields` are among these, or among the `expected`.
+// How many of `fields` are among the `expected`. A number is no name.
+inline int64_t count_expected_names(const Names& fields, Names expected) {
+  std::ranges::transform(expected, expected.begin(), folded);
+  return std::ranges::count_if(fields, [&](const std::string& field) {
+    return !field.empty() && !parse_number(field) &&
+           std::ranges::count(expected, folded(field)) > 0;
+  });
+}
+
+// The same, with the usual names too.
 inline int64_t count_known_names(const Names& fields, const Names& expected) {
   Names known = concat({kTextNames, kLabelNames, kIdNames, expected});
   for (const Names& pair : kPairNames) known.insert(known.end(), pair.begin(), pair.end());
-  std::ranges::transform(known, known.begin(), folded);
-  return std::ranges::count_if(fields, [&](const std::string& field) {
-    return !field.empty() && !parse_number(field) && std::ranges::count(known, folded(field)) > 0;
-  });
+  return count_expected_names(fields, std::move(known));
+}
+
+// What pandas, R and spreadsheets write for a value that is missing, such as NA.
+inline bool marks_missing(std::string_view field) {
+  constexpr std::string_view kMarks[] = {"na",   "n/a",  "#n/a", "<na>", "nan",
+                                         "null", "none", "?",    "-"};
+  return std::ranges::count(kMarks, ascii_lower(field)) > 0;
 }
 
 }  // namespace octavo

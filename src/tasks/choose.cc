@@ -7,6 +7,7 @@
 #include "base/error.h"
 #include "base/strings.h"
 #include "data/limits.h"
+#include "data/usual_names.h"
 #include "tasks/answers.h"
 #include "tasks/labels.h"
 
@@ -50,12 +51,14 @@ Spellings without_missing(Spellings spellings) {
   const auto fractions = std::ranges::count_if(numbers, [](const auto& entry) {
     return entry.first.find(',') == std::string::npos && is_fraction(entry.first);
   });
-  const bool are_scores = fractions > 10 * std::ssize(spellings) - 10 * std::ssize(numbers);
+  constexpr int64_t kScoresForEachWord = 10;
+  const bool are_scores =
+      fractions > kScoresForEachWord * (std::ssize(spellings) - std::ssize(numbers));
   return (numbers.size() > 1 && has_only_marks) || are_scores ? numbers : spellings;
 }
 
 // "2,5" may be two labels. But a list never has one twice, nor pads its numbers with zeros, nor has
-// far larger ones in its second place, nor always the same.
+// far larger ones in its second place, nor always a 0 or a 5 there.
 bool has_decimal_commas(const Spellings& spellings) {
   std::set<double> wholes, fractions;
   bool is_no_list = false;
@@ -72,8 +75,12 @@ bool has_decimal_commas(const Spellings& spellings) {
   if (fractions.empty()) return false;
   const size_t strangers =
       std::ranges::count_if(fractions, [&](double x) { return x > *wholes.rbegin(); });
-  return is_no_list || (strangers > 2 && 2 * strangers > fractions.size()) ||
-         (fractions.size() == 1 && wholes.size() > 3);
+  // The numbers of classes leave few gaps.
+  const bool are_sparse = *fractions.rbegin() > 3 * static_cast<double>(wholes.size() + strangers);
+  const bool are_far_larger = are_sparse && strangers > 2 && 2 * strangers > fractions.size();
+  const bool are_halves =
+      wholes.size() > 3 && (fractions == std::set{5.0} || fractions == std::set{0.0});
+  return is_no_list || are_far_larger || are_halves;
 }
 
 // Lists keep their commas, and numbers get points.

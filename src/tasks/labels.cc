@@ -6,6 +6,7 @@
 
 #include "base/error.h"
 #include "base/strings.h"
+#include "data/usual_names.h"
 
 namespace octavo {
 namespace {
@@ -78,12 +79,6 @@ std::vector<std::string> parse_list(std::string_view label) {
   if (has_brackets && label.find_first_of("'\"") == 0) return quoted_items(label);
   const bool only_numbers = label.find_first_not_of("0123456789. ") == std::string_view::npos;
   return split_at(label, only_numbers ? " " : ",;|");
-}
-
-bool marks_missing(std::string_view label) {
-  constexpr std::string_view kMarks[] = {"na",   "n/a",  "#n/a", "<na>", "nan",
-                                         "null", "none", "?",    "-"};
-  return std::ranges::count(kMarks, ascii_lower(label)) > 0;
 }
 
 std::optional<size_t> length_of_marks(const Dataset& data) {

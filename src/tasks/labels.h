@@ -14,9 +14,6 @@ inline bool is_share(std::string_view label) { return parse_share(label).has_val
 // The labels in "a, b", "a;b", "a|b", "1 2", "['a', 'b']" or ["a", "b"].
 std::vector<std::string> parse_list(std::string_view label);
 
-// What pandas, R and spreadsheets write for a value that is missing, such as NA.
-bool marks_missing(std::string_view label);
-
 // The length of the lists, if every row has one such as [0, 1, 0] that marks labels by their place.
 std::optional<size_t> length_of_marks(const Dataset& data);
 

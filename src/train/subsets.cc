@@ -3,6 +3,23 @@
 #include <cmath>
 
 namespace octavo {
+namespace {
+
+// A class with less than a row's share may get none.
+void tell_of_lost_classes(const Split& split, const Task& task, std::string_view part,
+                          const Events& events) {
+  if (task.spec().kind != TaskKind::kClassify) return;
+  std::vector<int64_t> sizes = stratum_sizes(task.strata(split));
+  sizes.resize(task.spec().labels.size());
+  Names lost;
+  for (size_t i = 0; i < sizes.size(); ++i) {
+    if (sizes[i] == 0) lost.push_back(task.spec().labels[i]);
+  }
+  if (lost.empty()) return;
+  events.note(fmt::format("{}: {} has no row of {}", split.data.name, part, quote_some(lost)));
+}
+
+}  // namespace
 
 Split hold_out(Split& train, const Task& task, double fraction, Random random,
                const Events& events) {
@@ -28,7 +45,9 @@ Split hold_out(Split& train, const Task& task, double fraction, Random random,
   train = with_targets(train.data.only(is_picked), task, events);
   events.note(fmt::format("set aside {} of {} for validation", with_commas(valid.rows()),
                           counted(rows, "row")));
-  return with_targets(std::move(valid), task, events);
+  Split held_out = with_targets(std::move(valid), task, events);
+  tell_of_lost_classes(held_out, task, "the part for validation", events);
+  return held_out;
 }
 
 void sample_rows(Split& split, const Task& task, int64_t rows, Random random,
@@ -40,6 +59,7 @@ void sample_rows(Split& split, const Task& task, int64_t rows, Random random,
                        task, events);
   events.note(fmt::format("{}: took a sample of {} of {}", split.data.name, with_commas(rows),
                           counted(all, "row")));
+  tell_of_lost_classes(split, task, "the sample", events);
 }
 
 }  // namespace octavo

@@ -66,6 +66,8 @@ def test_several_files_are_matched_by_name(tmp_path):
 
     write_csv(second, ["text", "score"], ROWS)
     assert 'b.csv has no column "label", which' in inspect(first, second, status=2)
+    second.write_text(table(row[::-1] for row in ROWS))
+    assert "its text is not in the same column" in inspect(first, second, status=2)
 
 
 @pytest.mark.parametrize("pack", [gzip.compress, zstandard.compress])

@@ -119,6 +119,18 @@ def test_a_fraction_is_set_aside_by_class_and_seed(toy, tmp_path):
     assert not set(other_rows) <= set(rows)
 
 
+def test_a_class_that_a_sample_loses_is_named(toy, tmp_path):
+    data = write_csv(tmp_path / "d.csv", HEADER, [*SKEWED, ["hm", "odd"]])
+    run = train(toy, tmp_path / "run", train=data, max_train_rows=8, valid_fraction=0.1, epochs=1)
+    assert 'the sample has no row of "odd"' in run.stderr
+    assert 'the part for validation has no row of "odd"' in run.stderr
+
+
+def test_an_unnamed_index_can_be_the_id(tuned, tmp_path):
+    data = write_csv(tmp_path / "d.csv", ["", "text"], [[7, "my bill"], [3, "my parcel"]])
+    assert [line["id"] for line in predict_lines(tuned.model, data, tmp_path, id=1)] == ["7", "3"]
+
+
 def test_questions_are_set_aside_by_context(toy, tmp_path):
     contexts = [text for text, _ in ROWS[:10]]
     rows = [[f"{i}-{n}", f"{n}?", c, c.split()[0]] for n in "abc" for i, c in enumerate(contexts)]

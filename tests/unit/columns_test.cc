@@ -22,8 +22,7 @@ TEST(Columns, AreFoundByNameByNumberOrByElimination) {
   EXPECT_EQ(text_and_label("id, Category ,title,TEXT"), Found(3, 1));
   EXPECT_EQ(text_and_label(",id,words,label"), Found(2, 3));
   EXPECT_EQ(text_and_label("stars,review"), Found(1, 0));
-  EXPECT_EQ(text_and_label("id,text,1", {.given = {.text = "2", .label = {"1"}}}),
-            Found(1, 2));
+  EXPECT_EQ(text_and_label("id,text,1", {.given = {.text = "2", .label = {"1"}}}), Found(1, 2));
   EXPECT_EQ(text_and_label("text,summary,label", {.preferred = {"summary"}}), Found(1, 2));
   EXPECT_EQ(text_and_label("a,text,b", {.label = Need::kNo}), Found(1, 99));
 }
@@ -84,12 +83,42 @@ TEST(Columns, AFirstLineIsAnExampleIfItLooksLikeOne) {
   }
 }
 
+TEST(Columns, AFirstRowIsJudgedByTheRowsBelow) {
+  const auto judge = [](const Fields& first, const Names& labels, int rows = 40) {
+    std::vector<Fields> below;
+    for (int i = 0; i < rows; ++i) {
+      below.push_back({fmt::format("the sentence with the number {}", i), labels[i % labels.size()],
+                       std::to_string(i)});
+      below.back().resize(first.size());
+    }
+    return judge_first_row(first, below, {});
+  };
+  using enum FirstRow;
+  EXPECT_EQ(judge({"text", "Is this a complaint?"}, {"yes", "no"}, 4), kHeader);
+  EXPECT_EQ(judge({"text", "spam"}, {"spam", "ham"}), kHeader);
+  EXPECT_EQ(judge({"phrase", "polarity", "2020"}, {"good", "bad"}), kHeader);
+  EXPECT_EQ(judge({"What do you think of us?", "Stars"}, {"1", "5"}), kHeader);
+  EXPECT_EQ(judge({"What do you think of us?", "Mood"}, {"good", "bad"}), kUnclear);
+  EXPECT_EQ(judge({"a tale of woe", "NA"}, {"1", "5"}), kExample);
+  EXPECT_EQ(judge({"you idiot", "toxic"}, {"toxic", "fine"}), kExample);
+  EXPECT_EQ(judge({"hello there", "Message "}, {"message", "order"}), kExample);
+  EXPECT_EQ(judge({"Satz", "Klasse"}, {"gut", "schlecht"}, 2), kLikelyHeader);
+
+  for (const char* text : {"Loved it", "Great!", "很好", "12"}) {
+    EXPECT_EQ(judge({text}, {""}), kExample) << text;
+  }
+  EXPECT_EQ(judge({"Great"}, {""}, 0), kExample);
+  EXPECT_EQ(judge({"Tweet"}, {""}), kHeader);
+  EXPECT_EQ(judge({"Review Text"}, {""}), kLikelyHeader);
+}
+
 TEST(Columns, WithoutUsualNamesAreFoundByTheirValuesIfThoseLeaveNoDoubt) {
   using Found = std::pair<size_t, size_t>;
   std::string rows, pairs, two_labels;
   for (int i = 0; i < 8; ++i) {
     rows += fmt::format("{},k{},the sentence with the number {}\n", i % 2, i, i);
-    pairs += fmt::format("{},a sentence before the number,the sentence with the number {}\n", i % 2, i);
+    pairs +=
+        fmt::format("{},a sentence before the number,the sentence with the number {}\n", i % 2, i);
     two_labels += fmt::format("{},k{},the sentence with the number {}\n", i % 2, i % 3, i);
   }
   EXPECT_EQ(text_and_label(rows), Found(2, 0));

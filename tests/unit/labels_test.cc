@@ -106,6 +106,8 @@ TEST(Labels, DecideTheTask) {
 TEST(Labels, ThatCouldMeanTwoTasksAskForTheFlag) {
   for (const Names& labels : {Names{"0", "0.3", "1"},
                               {"1", "2,5"},
+                              {"0", "1", "2", "3", "0,3", "1,3"},
+                              {"1,10", "2,11", "0,12"},
                               {"Paris, France", "Lyon, France"},
                               numbers(30, 7, 3),
                               numbers(60, 1, 1)}) {

@@ -61,6 +61,7 @@ TEST(Json, EveryLayoutGivesTheSameTable) {
       const char* bytes :
       {"{\"a\": \"x\", \"b\": 1}\r\n\n{\"c\": [1, 2], \"a\": \"y\", \"b\": null}\n",
        "\ufeff[\n {\"a\": \"x\", \"b\": 1},\n {\"a\": \"y\", \"c\": [1, 2]}]",
+       R"({"v": [1], "examples": [{"a": "x", "b": 1}, {"a": "y", "c": [1, 2]}], "rows": [2]})",
        R"({"version": 1, "data": [{"a": "x", "b": 1}, {"a": "y", "c": [1, 2]}]})",
        R"({"data": [{"paragraphs": [{"a": "x", "qas": [{"b": 1}]}, {"qas": [{"c": [1, 2]}], "a": "y"}]}]})"}) {
     EXPECT_EQ(read(bytes), (Rows{{"a", "b", "c"}, {"x", "1", ""}, {"y", "", "[1,2]"}})) << bytes;
@@ -97,6 +98,8 @@ TEST(Csv, NamesTheLineOfWhatItCannotRead) {
       {"a\tb\n\"great\t1\nfine\t0\n12\"\t1\n1\n", "line 5: the row has 1 field"},
       {"a\tb\n\"x \"\"y\"\"\"\t1\n5\" nail\t0\n", "--quoting on or"},
       {R"({"text": ["a", "b"], "label": [0, 1]})", "orient="},
+      {R"({"v": 1, "train": [{"text": "a"}, {"text": "b"}]})", "not a list of examples"},
+      {"text,label\na,0\nlabel,text\n1,b\n", "line 3: the header comes again"},
       {"\r\n", "is empty"}};
   for (const auto& test : cases) EXPECT_THAT([&] { read(test.first); }, fails_with(test.second));
 }
@@ -209,11 +212,43 @@ TEST(Csv, NoExampleIsTakenForATitle) {
   EXPECT_EQ(read("x,y\na,b\n1,2", "data.csv", {.skip_lines = 1}), (Rows{{"a", "b"}, {"1", "2"}}));
 }
 
+TEST(Csv, ATitleMayBeAsWideAsTheTable) {
+  const Rows table = {{"text", "label"}, {"good", "1"}, {"bad", "0"}};
+  for (const std::string title :
+       {"Customer reviews, March 2024\n", "Created:,2024-01-01\nBy:,us\n"}) {
+    EXPECT_EQ(read(title + "text,label\ngood,1\nbad,0\n"), table) << title;
+  }
+  EXPECT_EQ(read("Umfrage;März\n;\nSatz;Klasse\ngut;1\nschlecht;0\n")[0],
+            (Fields{"Satz", "Klasse"}));
+  EXPECT_EQ(read("Satz;Klasse\n;\ngut;1\nschlecht;0\n")[0], (Fields{"Satz", "Klasse"}));
+  EXPECT_EQ(read("a tale of woe,chat\nquestion,topic\nhi,chat\n").size(), 4);
+}
+
+TEST(Csv, AListKeepsItsLinesWhole) {
+  EXPECT_EQ(read("Well, no\nOh, yes\n", "new.txt"), (Rows{{"1"}, {"Well, no"}, {"Oh, yes"}}));
+  EXPECT_EQ(read("Well, 0\nOh, 1\n", "new.txt").back(), (Fields{"Oh", "1"}));
+  EXPECT_EQ(read("text\r\r\nx\r\r\ny\r\r\n"), (Rows{{"text"}, {"x"}, {"y"}}));
+  const std::string open_quote = "text\n\"so it begins\nit is 12\"\nfine\n";
+  EXPECT_THAT([&] { read(open_quote, "new.txt"); }, fails_with("--quoting on or"));
+  EXPECT_EQ(read(open_quote, "new.csv").size(), 3);
+}
+
+TEST(Json, OnlySquadsListsAreOpened) {
+  EXPECT_EQ(
+      read(R"([{"text": "x", "paragraphs": []}, {"text": "y", "paragraphs": [{"a": 1}]}])").size(),
+      3);
+  EXPECT_EQ(
+      read(
+          R"({"data": [{"title": "x", "paragraphs": []}, {"paragraphs": [{"qas": [{"a": 1}]}]}]})"),
+      (Rows{{"a"}, {"1"}}));
+}
+
 TEST(Csv, IndexColumnsAndStraySeparatorsChangeNothing) {
   EXPECT_EQ(read("\"text\"\t\"label\"\n\"1\"\t\"a\"\t0\n\"2\"\t\"b\"\t1\n"),
             (Rows{{"", "text", "label"}, {"1", "a", "0"}, {"2", "b", "1"}}));
-  EXPECT_EQ(read("text,label\na,0,\ntext,label\nb,1,,\n"),
+  EXPECT_EQ(read("text,label\na,0,\nText, Label\nb,1,,\n"),
             (Rows{{"text", "label"}, {"a", "0"}, {"b", "1"}}));
+  EXPECT_EQ(read("hi,hello,1\nhello,hi,1\n").size(), 3);
   EXPECT_EQ(read("text\nwell, no\nyes; a, b\n"), (Rows{{"text"}, {"well, no"}, {"yes; a, b"}}));
   EXPECT_EQ(read("a\tb\n\"Hello\"\t1\nsee you\t0\n").at(1).at(0), "\"Hello\"");
 }
@@ -223,6 +258,8 @@ TEST(Csv, OnlyAWesternEncodingIsGuessed) {
                     bytes = encoded(russian, "WINDOWS-1251");
   EXPECT_THAT([&] { read(bytes); }, fails_with("--encoding"));
   EXPECT_EQ(read(bytes, "data.csv", {.encoding = "windows-1251"}), read(russian));
+
+  EXPECT_EQ(read(encoded("text,label\nsüß…,1", "WINDOWS-1252")).back()[0], "süß…");
 
   std::string plain;
   while (plain.size() < 1'000'000) plain += "no accents here,0\n";
