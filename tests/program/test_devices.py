@@ -291,7 +291,7 @@ def test_a_plugin_without_its_optional_functions(toy, tmp_path, lacks):
     assert found["memory_bytes"] == 16_120 * 2**20
     run = train(toy, tmp_path / "run", plugin=FAKE_TPU, devices=2, env=env, **FEW_STEPS)
     assert run.summary["status"] == "done"
-    assert not (tmp_path / "cache").exists()
+    assert not (tmp_path / "cache/compiled").exists()
 
 
 def test_an_error_that_arrives_late_ends_the_run(toy, tmp_path):

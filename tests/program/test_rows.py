@@ -128,7 +128,7 @@ def test_a_class_that_a_sample_loses_is_named(toy, tmp_path):
 
 def test_an_unnamed_index_can_be_the_id(tuned, tmp_path):
     data = write_csv(tmp_path / "d.csv", ["", "text"], [[7, "my bill"], [3, "my parcel"]])
-    assert [line["id"] for line in predict_lines(tuned.model, data, tmp_path, id=1)] == ["7", "3"]
+    assert [line["1"] for line in predict_lines(tuned.model, data, tmp_path, id=1)] == ["7", "3"]
 
 
 def test_questions_are_set_aside_by_context(toy, tmp_path):

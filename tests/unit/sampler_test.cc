@@ -39,7 +39,8 @@ TEST(Sampler, EachClassGetsTheSameAndItsExamplesAsEvenlyAsCanBe) {
     const std::vector<int32_t> lengths(classes.size(), 9);
     StepOrder order(lengths, static_cast<int64_t>(1 + random.below(40)), trial,
                     {is_up ? Balance::kUpsample : Balance::kDownsample, classes});
-    const std::vector<int64_t> counts = count_epoch(order, trial % 3, classes.size(), each * std::ssize(sizes));
+    const std::vector<int64_t> counts =
+        count_epoch(order, trial % 3, classes.size(), each * std::ssize(sizes));
     std::vector<int64_t> totals(sizes.size());
     for (size_t example = 0; example < classes.size(); ++example) {
       const int64_t size = sizes[classes[example]];
@@ -74,7 +75,8 @@ TEST(Order, MixesAFileThatIsSortedByLabel) {
   const std::vector<int32_t> lengths(64'000, 9);
   StepOrder order(lengths, 64, 1);
   for (int64_t step = 0; step < order.steps_per_epoch(); ++step) {
-    const auto early = std::ranges::count_if(order.examples(step), [](int32_t i) { return i < 32'000; });
+    const auto early =
+        std::ranges::count_if(order.examples(step), [](int32_t i) { return i < 32'000; });
     ASSERT_NEAR(early, 32, 20);  // Five standard deviations.
   }
 }
@@ -85,15 +87,19 @@ TEST(Sampler, AStratifiedPickHasEachShareToWithinARow) {
     const Strata classes = random_classes(random);
     const auto count = static_cast<int64_t>(random.below(classes.size() + 1));
     const auto picked_of_each = [&](bool leaves_one) {
-      const std::vector<bool> is_picked = pick_stratified(classes, count, leaves_one, Random(trial));
+      const std::vector<bool> is_picked =
+          pick_stratified(classes, count, leaves_one, Random(trial));
       std::vector<int64_t> picked(classes.back() + 1);
-      for (size_t row = 0; row < classes.size(); ++row) picked[classes[row]] += is_picked[row] ? 1 : 0;
+      for (size_t row = 0; row < classes.size(); ++row)
+        picked[classes[row]] += is_picked[row] ? 1 : 0;
       return picked;
     };
-    const std::vector<int64_t> sizes = stratum_sizes(classes), picked = picked_of_each(false), held = picked_of_each(true);
+    const std::vector<int64_t> sizes = stratum_sizes(classes), picked = picked_of_each(false),
+                               held = picked_of_each(true);
     ASSERT_EQ(std::accumulate(picked.begin(), picked.end(), int64_t{0}), count);
     for (size_t c = 0; c < sizes.size(); ++c) {
-      ASSERT_NEAR(picked[c], static_cast<double>(sizes[c] * count) / static_cast<double>(classes.size()), 1);
+      ASSERT_NEAR(picked[c],
+                  static_cast<double>(sizes[c] * count) / static_cast<double>(classes.size()), 1);
       ASSERT_LT(held[c], sizes[c]);
     }
   }
@@ -103,9 +109,11 @@ TEST(Sampler, GroupsArePickedWholeAndNeverAll) {
   Random random(3);
   for (int trial = 0; trial < 300; ++trial) {
     const Strata groups = random_classes(random);
-    const std::vector<bool> is_picked = pick_groups(groups, static_cast<int64_t>(1 + random.below(groups.size())), Random(trial));
+    const std::vector<bool> is_picked =
+        pick_groups(groups, static_cast<int64_t>(1 + random.below(groups.size())), Random(trial));
     std::set<int32_t> sides[2];
-    for (size_t row = 0; row < groups.size(); ++row) sides[is_picked[row] ? 1 : 0].insert(groups[row]);
+    for (size_t row = 0; row < groups.size(); ++row)
+      sides[is_picked[row] ? 1 : 0].insert(groups[row]);
     ASSERT_FALSE(sides[0].empty() || sides[1].empty());
     ASSERT_EQ(sides[0].size() + sides[1].size(), groups.back() + 1);
   }
