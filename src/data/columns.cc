@@ -82,6 +82,55 @@ void consider_marks(const Table& table, const ColumnRequest& request, Columns& f
   }
 }
 
+std::vector<Column> with_roles(const Columns& found) {
+  return concat({found.label, other_than_labels(found)});
+}
+
+// Finds a text that has no usual name, or refuses the file. Returns whether its values had to tell.
+bool settle_text(const Table& table, const ColumnRequest& request, Columns& found) {
+  const bool is_named = table.has_header();
+  const ColumnFinder finder(table);
+  // A column is taken by elimination only once another is known.
+  if (!found.text && !found.label.empty()) found.text = finder.only_other(with_roles(found));
+  // The number that the text had in another file without a header may well be wrong in this one.
+  if (!is_named && request.given.text.empty() && found.text != finder.wordiest() &&
+      found.text_pair != finder.wordiest()) {
+    found.text.reset();
+    if (request.given.label.empty()) found.label.clear();
+  }
+  const bool goes_by_values = !found.text || !is_named;
+  if (!found.text && found.form == Form::kText) {
+    found.text = table.header().size() == 1 ? 0 : finder.only_prose();
+  }
+  if (!found.text) {
+    finder.fail(is_named ? "has no column with a usual name for the text"
+                         : "has no header to name its text",
+                request.text_flag);
+  }
+  if (found.form != Form::kText && !found.text_pair) {
+    finder.fail(found.form == Form::kPair ? "has no column for the second text of each pair"
+                                          : "has no column for each question's context",
+                "--text-pair");
+  }
+  return goes_by_values;
+}
+
+// In a later file with a header, a column of another name may well mean something else.
+Column label_without_name(const Table& table, const ColumnRequest& request, const Columns& found,
+                          bool goes_by_values) {
+  const ColumnFinder finder(table);
+  const bool is_first_file = request.preferred.label.empty();
+  Column label;
+  if (goes_by_values && (is_first_file || !table.has_header())) {
+    label = finder.only_label(with_roles(found));
+  }
+  if (!label && is_first_file && (!goes_by_values || !request.given.text.empty())) {
+    label = finder.only_other(with_roles(found));
+  }
+  if (!label) finder.fail("has no column with a usual name for the label", "--label");
+  return label;
+}
+
 Names notes_on_text(const Table& table, const Columns& found, const ColumnRequest& request) {
   const Names& header = table.header();
   const std::string path = table.path().string();
@@ -124,7 +173,6 @@ Names all_of_roles(const ColumnNames& names) {
 }
 
 Columns choose_columns(const Table& table, const ColumnRequest& request) {
-  const bool is_named = table.has_header();
   const ColumnFinder finder(table);
   const ColumnNames& given = request.given;
   Columns found;
@@ -135,29 +183,7 @@ Columns choose_columns(const Table& table, const ColumnRequest& request) {
   find_texts(finder, request, found);
   found.label = find_labels(finder, request, found.form);
 
-  // A column is taken by elimination only once another is known.
-  const auto taken = [&] { return concat({found.label, other_than_labels(found)}); };
-  if (!found.text && !found.label.empty()) found.text = finder.only_other(taken());
-  // The number that the text had in another file without a header may well be wrong in this one.
-  if (!is_named && given.text.empty() && found.text != finder.wordiest() &&
-      found.text_pair != finder.wordiest()) {
-    found.text.reset();
-    if (given.label.empty()) found.label.clear();
-  }
-  const bool goes_by_values = !found.text || !is_named;
-  if (!found.text && found.form == Form::kText) {
-    found.text = table.header().size() == 1 ? 0 : finder.only_prose();
-  }
-  if (!found.text) {
-    finder.fail(is_named ? "has no column with a usual name for the text"
-                         : "has no header to name its text",
-                request.text_flag);
-  }
-  if (found.form != Form::kText && !found.text_pair) {
-    finder.fail(found.form == Form::kPair ? "has no column for the second text of each pair"
-                                          : "has no column for each question's context",
-                "--text-pair");
-  }
+  const bool goes_by_values = settle_text(table, request, found);
   found.notes = notes_on_text(table, found, request);
   if (request.label == Need::kNo) found.label.clear();
   if (request.label == Need::kYes && given.label.empty() && request.preferred.label.empty() &&
@@ -165,13 +191,7 @@ Columns choose_columns(const Table& table, const ColumnRequest& request) {
     consider_marks(table, request, found);
   }
   if (found.label.empty() && request.label == Need::kYes) {
-    const bool is_first_file = request.preferred.label.empty();
-    found.label = {is_first_file && !goes_by_values ? finder.only_other(taken()) : Column()};
-    if (goes_by_values && (is_first_file || !is_named)) found.label = {finder.only_label(taken())};
-    if (!found.label[0] && is_first_file && !given.text.empty()) {
-      found.label = {finder.only_other(taken())};
-    }
-    if (!found.label[0]) finder.fail("has no column with a usual name for the label", "--label");
+    found.label = {label_without_name(table, request, found, goes_by_values)};
   }
   check_labels(finder, found);
   return found;

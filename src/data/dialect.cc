@@ -1,11 +1,11 @@
 #include "data/dialect.h"
 
 #include <algorithm>
-#include <map>
 #include <tuple>
 
 #include "base/error.h"
 #include "data/first_row.h"
+#include "data/quoting.h"
 
 namespace octavo {
 namespace {
@@ -174,61 +174,21 @@ std::optional<char> hinted_separator(const Input& input, const ReadOptions& opti
   return line.find_first_not_of(line[4], 4) == line.npos ? std::optional(line[4]) : std::nullopt;
 }
 
-// What the rows show when they are read one way.
-struct Signs {
-  int64_t bad = 0;
-  int64_t needed = 0;  // Fields in quotes that a writer had to put there.
-  int64_t bare = 0;    // Fields with a quote, around which such a writer would have put more.
-  int64_t spoken = 0;  // Fields in quotes for no reason, in a column whose other words have none.
-  int64_t joined = 0;  // Lines of a .txt list that are one field only if their quotes are CSV's.
-};
-
-Signs gather_signs(const Input& input, const ReadOptions& options, const Dialect& dialect,
-                   int64_t most_rows) {
-  CsvReader reader(input, options.encoding, dialect);
-  const bool is_list = dialect.separator == Dialect::kNoSeparator && input.extension() == ".txt";
-  Signs signs;
-  std::map<size_t, int64_t> needless;
-  std::vector<bool> has_plain_words;
-  for (Row row; most_rows-- > 0 && reader.next(row);) {
-    if (row.fault.empty() && is_blank(row.fields)) continue;
-    const bool is_first = has_plain_words.empty();
-    if (is_first) has_plain_words.resize(std::max<size_t>(1, row.fields.size()));
-    if (!row.fault.empty() || row.fields.size() != has_plain_words.size() ||
-        swallows_rows(row, dialect)) {
-      ++signs.bad;
-      continue;
-    }
-    for (size_t i = 0; i < row.fields.size(); ++i) {
-      const std::string& field = row.fields[i];
-      if (!reader.quoted()[i]) {
-        if (field.find('"') != field.npos) ++signs.bare;
-        if (!is_first && !has_plain_words[i])
-          has_plain_words[i] = trim(field).find(' ') != field.npos;
-      } else if (is_list && count_line_ends(field) > 0 && field.find('"') == field.npos) {
-        ++signs.joined;
-      } else if (field.find_first_of("\"\t\r\n") != field.npos) {
-        ++signs.needed;
-      } else if (field.find_first_of(",;") == field.npos && !field.empty()) {
-        ++needless[i];
-      }
-    }
-  }
-  for (const auto& [column, count] : needless) signs.spoken += has_plain_words[column] ? count : 0;
-  return signs;
+// Of two that do as well, the first wins, since it is rarer in text.
+std::string separators_to_try(const Input& input, const ReadOptions& options,
+                              std::optional<char> hint) {
+  if (options.separator == "tab" || options.separator == "\\t") return "\t";
+  if (options.separator == "none") return {Dialect::kNoSeparator};
+  if (!options.separator.empty()) return options.separator;
+  if (hint) return {*hint};
+  return input.extension() == ".tsv" ? "\t;," : "\t;|,";
 }
 
 }  // namespace
 
 Dialect sniff_dialect(const Input& input, const ReadOptions& options) {
   const std::optional<char> hint = hinted_separator(input, options);
-  // Of two that do as well, the one that is rarer in text wins.
-  std::string separators = hint ? std::string(1, *hint) : "\t;|,";
-  if (!options.separator.empty()) separators = options.separator;
-  if (options.separator == "tab" || options.separator == "\\t") separators = "\t";
-  if (options.separator == "none") separators = Dialect::kNoSeparator;
-  if (separators.size() > 1 && input.extension() == ".tsv") separators = "\t;,";
-
+  const std::string separators = separators_to_try(input, options, hint);
   std::optional<Trial> best;
   for (const char separator : separators) {
     for (const bool quotes : {true, false}) {
@@ -253,38 +213,6 @@ Dialect sniff_dialect(const Input& input, const ReadOptions& options) {
     dialect.has_quoting = has_quoting(input, options, dialect, kSniffedRows).value_or(true);
   }
   return dialect;
-}
-
-bool may_have_literal_quotes(const Dialect& dialect, const ReadOptions& options) {
-  return options.quoting == "auto" &&
-         (dialect.separator == '\t' || dialect.separator == Dialect::kNoSeparator);
-}
-
-std::optional<bool> has_quoting(const Input& input, const ReadOptions& options, Dialect dialect,
-                                int64_t most_rows) {
-  dialect.has_quoting = true;
-  std::optional<Signs> signs;
-  try {
-    signs = gather_signs(input, options, dialect, most_rows);
-  } catch (const InputError&) {  // A stray quote may run on past the limit of a row.
-    return false;
-  }
-  if (signs->bad + signs->needed + signs->bare + signs->spoken + signs->joined == 0) return true;
-  dialect.has_quoting = false;
-  const int64_t bad_as_text = gather_signs(input, options, dialect, most_rows).bad;
-  if (signs->bad != bad_as_text) return signs->bad < bad_as_text;
-  if (signs->needed > 0 && signs->bare > 0) return std::nullopt;
-  if (signs->joined > 0 && signs->needed + signs->bare == 0) return std::nullopt;
-  return signs->needed > 0 || signs->bare + signs->spoken == 0;
-}
-
-bool swallows_rows(const Row& row, const Dialect& dialect) {
-  if (dialect.separator != '\t' || !dialect.has_quoting || row.fields.size() < 2) return false;
-  return std::ranges::any_of(row.fields, [&](const std::string& field) {
-    const int64_t line_ends = count_line_ends(field);
-    return line_ends > 0 &&
-           std::ranges::count(field, '\t') >= line_ends * (std::ssize(row.fields) - 1);
-  });
 }
 
 }  // namespace octavo

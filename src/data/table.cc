@@ -5,7 +5,7 @@
 
 #include "base/error.h"
 #include "data/dialect.h"
-#include "data/first_row.h"
+#include "data/quoting.h"
 #include "text/unicode.h"
 
 namespace octavo {

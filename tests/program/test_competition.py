@@ -1,6 +1,5 @@
 """What a competition needs: a test set, scores by group, averaged models and a submission."""
 
-import json
 import shutil
 
 import numpy as np

@@ -54,11 +54,11 @@ TEST(Kernels, LayerNorm) {
   }
 }
 
-struct Row {
+struct PackedRow {
   std::vector<int32_t> examples, positions;
 
   // An example of -1 is a gap.
-  Row(std::initializer_list<std::pair<int32_t, int32_t>> examples_and_lengths) {
+  PackedRow(std::initializer_list<std::pair<int32_t, int32_t>> examples_and_lengths) {
     for (const auto& [example, length] : examples_and_lengths) {
       for (int32_t i = 0; i < length; ++i) {
         examples.push_back(example);
@@ -68,8 +68,8 @@ struct Row {
   }
 };
 
-void expect_attention_matches(int64_t rows, const Row& queries, const Row& keys, int64_t size,
-                              float rate, int64_t reach = 0) {
+void expect_attention_matches(int64_t rows, const PackedRow& queries, const PackedRow& keys,
+                              int64_t size, float rate, int64_t reach = 0) {
   const Dims q{rows, std::ssize(queries.examples) / rows};
   const Dims k{rows, std::ssize(keys.examples) / rows};
   const Body body = [&](const Tensors& x) {
@@ -84,14 +84,14 @@ void expect_attention_matches(int64_t rows, const Row& queries, const Row& keys,
 }
 
 TEST(Kernels, AttentionWithinPackedExamples) {
-  const Row packed{{4, 1}, {0, 16}, {-1, 3}, {2, 50}, {1, 33}, {3, 17}, {-1, 20}};
+  const PackedRow packed{{4, 1}, {0, 16}, {-1, 3}, {2, 50}, {1, 33}, {3, 17}, {-1, 20}};
   for (const int64_t size : {5, 32, 48}) {
     for (const float rate : {0.0F, 0.25F}) expect_attention_matches(2, packed, packed, size, rate);
   }
 }
 
 TEST(Kernels, AttentionWithinAReach) {
-  const Row packed{{0, 16}, {-1, 3}, {2, 50}, {1, 1}};
+  const PackedRow packed{{0, 16}, {-1, 3}, {2, 50}, {1, 1}};
   for (const int64_t reach : {1, 17}) expect_attention_matches(1, packed, packed, 8, 0.25F, reach);
   expect_attention_matches(1, {{2, 1}, {0, 1}}, packed, 8, 0, 4);
 }

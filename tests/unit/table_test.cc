@@ -124,7 +124,7 @@ class Writer {
         if (encoding_ != "WINDOWS-1252" && one_in(5)) text += pick({"語", "😀"});
         if (quotes_ != kLiteral && one_in(9)) text += pick({"\n", "\r\n", "\n\n", "\r"});
       }
-      if (one_in(9)) text = "\"Well\", " + text;
+      if (one_in(9)) text.insert(0, "\"Well\", ");
       rows.push_back({std::to_string(i), text, pick({"good", "bad", "1,5"})});
     }
     return rows;
