@@ -82,15 +82,22 @@ bool is_numbering(const Fields& first) {
                      [&](const std::string& name) { return name == std::to_string(next++); });
 }
 
-// A list of texts often has no header, and a short text is much like a name.
-FirstRow judge_first_line(const std::string& line, const Names& expected) {
-  if (count_known_names({line}, expected) > 0) return FirstRow::kHeader;
-  const Names words = split_at(line, " ");
-  const bool is_name = std::ranges::all_of(
-      line, [](unsigned char c) { return std::isalnum(c) != 0 || c == '_' || c == ' '; });
-  const bool is_short =
-      words.size() == 1 || (words.size() == 2 && count_known_names(words, {}) > 0);
-  return is_name && is_short && !is_number(line) ? FirstRow::kLikelyHeader : FirstRow::kExample;
+// Such as "tweet_text" or "Review Text".
+bool could_be_name(const std::string& field) {
+  const Names words = split_at(field, " ");
+  const bool is_plain = std::ranges::all_of(
+      field, [](unsigned char c) { return std::isalnum(c) != 0 || c == '_' || c == ' '; });
+  return is_plain && !is_number(field) &&
+         (words.size() < 2 || (words.size() == 2 && count_known_names(words, {}) > 0));
+}
+
+// A list often has no header, and a short text is much like a name.
+FirstRow judge_first_line(const Fields& first, std::span<const Fields> below,
+                          const Names& expected) {
+  if (count_known_names(first, expected) > 0) return FirstRow::kHeader;
+  const auto is_name = [](const Fields& row) { return could_be_name(row[0]); };
+  return is_name(first) && !std::ranges::all_of(below, is_name) ? FirstRow::kLikelyHeader
+                                                                : FirstRow::kExample;
 }
 
 }  // namespace
@@ -98,10 +105,7 @@ FirstRow judge_first_line(const std::string& line, const Names& expected) {
 FirstRow judge_first_row(const Fields& first, std::span<const Fields> below,
                          const Names& expected) {
   if (is_numbering(first) || count_known_names(first, expected) > 1) return FirstRow::kHeader;
-  if (first.size() == 1) {
-    const FirstRow verdict = judge_first_line(first[0], expected);
-    return verdict == FirstRow::kLikelyHeader && below.empty() ? FirstRow::kExample : verdict;
-  }
+  if (first.size() == 1) return judge_first_line(first, below, expected);
   const Clues clues(first, below, expected);
   if (clues.names > 0 && clues.sentences == 0) return FirstRow::kHeader;
   if (clues.recurring > 0) return FirstRow::kExample;

@@ -256,8 +256,11 @@ JsonLayout json_layout(TextStream& text, std::string_view extension) {
   const std::string_view start = trim(text.window());
   const bool is_named = extension.find("json") != extension.npos;
   const bool is_object = start.starts_with('{');
-  if (!is_object && !start.starts_with('['))
+  const bool is_named_lines = extension == ".jsonl" || extension == ".ndjson";
+  if (!is_object && !start.starts_with('[')) {
+    if (is_named_lines) return JsonLayout::kLines;
     return is_named ? JsonLayout::kDocument : JsonLayout::kNone;
+  }
   if (!is_named && !trim(start.substr(1)).starts_with(is_object ? '"' : '{'))
     return JsonLayout::kNone;
   if (!is_object) return JsonLayout::kDocument;
@@ -270,7 +273,6 @@ JsonLayout json_layout(TextStream& text, std::string_view extension) {
   const size_t second = from + first->size();
   if (trim(text.window().substr(second)).empty()) text.widen();
   const std::string_view rest = trim(text.window().substr(second));
-  const bool is_named_lines = extension == ".jsonl" || extension == ".ndjson";
   return (is_whole && !rest.empty() && rest.find_first_of(",]}") != 0) ||
                  (is_named_lines && rest.starts_with('{'))
              ? JsonLayout::kLines

@@ -69,7 +69,7 @@ TEST(Json, EveryLayoutGivesTheSameTable) {
 }
 
 TEST(Csv, ABlankLineInOneColumnIsAnEmptyText) {
-  EXPECT_EQ(read("a\nx\n\ny\n\n"), (Rows{{"a"}, {"x"}, {""}, {"y"}}));
+  EXPECT_EQ(read("text\nx\n\ny\n\n"), (Rows{{"text"}, {"x"}, {""}, {"y"}}));
 }
 
 TEST(Csv, ReadsBackWhatItWrites) {
@@ -102,6 +102,7 @@ TEST(Csv, NamesTheLineOfWhatItCannotRead) {
       {"text,label\na,0\nlabel,text\n1,b\n", "line 3: the header comes again"},
       {"\r\n", "is empty"}};
   for (const auto& test : cases) EXPECT_THAT([&] { read(test.first); }, fails_with(test.second));
+  EXPECT_THAT([] { read("// ours\n{\"a\": 1}\n", "data.jsonl"); }, fails_with("line 1: it is not"));
 }
 
 // Random tables, written in a random dialect.
@@ -226,6 +227,7 @@ TEST(Csv, ATitleMayBeAsWideAsTheTable) {
 
 TEST(Csv, AListKeepsItsLinesWhole) {
   EXPECT_EQ(read("Well, no\nOh, yes\n", "new.txt"), (Rows{{"1"}, {"Well, no"}, {"Oh, yes"}}));
+  EXPECT_EQ(read("joy\nfear\n", "new.txt"), (Rows{{"1"}, {"joy"}, {"fear"}}));
   EXPECT_EQ(read("Well, 0\nOh, 1\n", "new.txt").back(), (Fields{"Oh", "1"}));
   EXPECT_EQ(read("text\r\r\nx\r\r\ny\r\r\n"), (Rows{{"text"}, {"x"}, {"y"}}));
   const std::string open_quote = "text\n\"so it begins\nit is 12\"\nfine\n";
