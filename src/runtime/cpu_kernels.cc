@@ -10,6 +10,7 @@
 #include "kernels/attention.h"
 #include "kernels/dense.h"
 #include "kernels/rowwise.h"
+#include "runtime/handoff.h"
 #include "runtime/plugin.h"
 
 namespace octavo {
@@ -39,8 +40,9 @@ class Call {
 
   kernels::Workers workers() const {
     static const int64_t cores = core_count();
-    return {.threads = static_cast<int>(std::min(cores, pool_.num_threads())),
-            .spawn = [this](std::function<void()> job) { pool_.Schedule(std::move(job)); }};
+    return {
+        .threads = static_cast<int>(std::min(cores, pool_.num_threads())),
+        .spawn = [this](std::function<void()> job) { pool_.Schedule(PoolJob(std::move(job))); }};
   }
 
  private:
@@ -155,7 +157,10 @@ XLA_FFI_Error* handler(XLA_FFI_CallFrame* frame) {
             kKernel(Call(pool, inputs, results, settings));
             return ffi::Error::Success();
           });
-  return bound->Call(frame);
+  take_from_xla();
+  XLA_FFI_Error* error = bound->Call(frame);
+  hand_to_xla();
+  return error;
 }
 
 constexpr std::pair<std::string_view, XLA_FFI_Handler*> kHandlers[] = {
