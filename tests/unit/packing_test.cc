@@ -5,6 +5,7 @@
 
 #include "data/planner.h"
 #include "graph/bundle.h"
+#include "graph/fused.h"
 #include "support.h"
 
 namespace octavo::test {
@@ -169,6 +170,42 @@ TEST(Packing, PositionsRestartAndEmptySlotsAreMarked) {
   EXPECT_THAT(values(4), ElementsAre(1, 1, 1, -1, 0, 0, -1, -1));
   EXPECT_THAT(values(5), ElementsAre(0, 4, 0));
   EXPECT_THAT(values(6), ElementsAre(1, 0, -1));
+}
+
+// Each example repeats a token of its own, and each query averages the tokens that it sees. One
+// token of a neighbour, or one empty slot, would move that average.
+TEST(Packing, NoTokenAttendsToAnotherExample) {
+  Random random(4);
+  for (int trial = 0; trial < 24; ++trial) {
+    const std::vector<int32_t> lengths = random_lengths(random, 2 + random.below(30), trial % 3);
+    TokenStore store;
+    for (int32_t i = 0; i < std::ssize(lengths); ++i) {
+      store.append(std::vector(lengths[i], i + 1), /*second_type=*/lengths[i]);
+    }
+    const UsedRows rows(store, std::ssize(lengths) + 1, 0);
+    StepOrder order(lengths, std::ssize(lengths), trial);
+    const PackLimits limits{.devices = static_cast<int64_t>(1 + random.below(3)),
+                            .one_row = trial % 2 == 0};
+    const PackShape shape = plan_training(order, 1, limits).shape;
+
+    const Body body = [&](const Tensors& x) {
+      TensorReader inputs = unbundle(x[0], Packed::shapes(shape));
+      const Packed in = Packed::read(inputs);
+      const Tensor own = reshape(convert(in.tokens, DType::kF32), {shape.rows, shape.length, 1, 1});
+      const Tensor zeros = zeros_like(own);
+      const Places places{in.examples, in.positions};
+      const Dropout off{bitcast(in.positions, DType::kU32)};
+      return Tensors{attention(zeros, zeros, own, {places, places}, off), own};
+    };
+    for (const Layout& layout : lay_out_step(order.lengths(0), shape)) {
+      for (const Array& device : pack(layout, shape, order.examples(0), store, rows)) {
+        for (const bool kernels : {false, true}) {
+          const Arrays results = run(body, {device}, kernels);
+          expect_close({results[0]}, {results[1]}, 1e-5);
+        }
+      }
+    }
+  }
 }
 
 TEST(UsedRows, RefuseAnIdPastTheTable) {
