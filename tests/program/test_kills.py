@@ -13,8 +13,10 @@ KILLS = int(os.environ.get("OCTAVO_KILLS", 20))
 
 
 def is_evaluating(out):
-    log = out / "events.jsonl"
-    last = log.read_text().rstrip().rpartition("\n")[2] if log.exists() else ""
+    try:
+        last = (out / "events.jsonl").read_text().rstrip().rpartition("\n")[2]
+    except FileNotFoundError:  # A run without a checkpoint removes its log as it starts again.
+        return False
     steps = range(JOB["eval_every"], JOB["max_steps"], JOB["eval_every"])
     return any(f'"step":{step},"loss"' in last for step in steps)
 
