@@ -1,5 +1,7 @@
 cmake_minimum_required(VERSION 3.25)
-project(octavo VERSION 0.1.0 LANGUAGES CXX)
+file(STRINGS python/octavo/__init__.py version REGEX "^__version__")
+string(REGEX MATCH "[0-9.]+" version "${version}")
+project(octavo VERSION ${version} LANGUAGES CXX)
 
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
@@ -11,26 +13,13 @@ option(OCTAVO_TESTS "Build the tests" ON)
 option(OCTAVO_FUZZ "Build the fuzzer, and only that part of the library which it needs" OFF)
 option(OCTAVO_JEMALLOC "Link the program with jemalloc; src/cli/allocator.cc says why" ON)
 set(OCTAVO_DEPS ${PROJECT_SOURCE_DIR}/.deps CACHE PATH "Where scripts/setup.sh unpacked the wheels")
-set(cpu_plugin ${OCTAVO_DEPS}/xla-cpu-pjrt/xla_plugins/xla_cpu_pjrt)
-if(NOT EXISTS ${cpu_plugin})
-  message(FATAL_ERROR "The CPU plugin is not in ${OCTAVO_DEPS}. Run scripts/setup.sh build.")
+
+find_program(OCTAVO_CCACHE ccache)  # With it, the wheel reuses what `make` has compiled.
+if(OCTAVO_CCACHE AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
+  set(CMAKE_CXX_COMPILER_LAUNCHER ${OCTAVO_CCACHE})
 endif()
 
-find_package(CLI11 REQUIRED)
-find_package(CURL REQUIRED)
-find_package(OpenSSL REQUIRED COMPONENTS Crypto)
-find_package(PkgConfig REQUIRED)
-find_package(Python3 REQUIRED)
-find_package(Threads REQUIRED)
-find_package(ZLIB REQUIRED)
-find_package(fmt REQUIRED)
-find_package(hwy REQUIRED)
-find_package(nlohmann_json REQUIRED)
-pkg_check_modules(pcre2 REQUIRED IMPORTED_TARGET libpcre2-32>=10.40)
-pkg_check_modules(utf8proc REQUIRED IMPORTED_TARGET libutf8proc)
-pkg_check_modules(xxhash REQUIRED libxxhash>=0.8)  # Its header alone.
-pkg_check_modules(zstd REQUIRED IMPORTED_TARGET libzstd)
-find_file(OCTAVO_EMOJI_LIST emoji-test.txt PATHS /usr/share/unicode/emoji REQUIRED)
+include(cmake/dependencies.cmake)
 
 # Designated initialisers leave members at their defaults on purpose.
 add_compile_options(-Wall -Wextra -Wpedantic -Wno-missing-field-initializers)
@@ -45,11 +34,13 @@ if(OCTAVO_FUZZ)
 endif()
 
 add_library(octavo_library STATIC ${library_sources})
-target_include_directories(octavo_library PUBLIC src)
+target_include_directories(octavo_library PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/src>)
 target_include_directories(octavo_library SYSTEM PRIVATE
-  ${cpu_plugin}/include ${OCTAVO_DEPS}/jaxlib/jaxlib/include)
+  ${cpu_plugin}/include ${ffi_headers})
 target_compile_definitions(octavo_library
-  PUBLIC OCTAVO_VERSION="${PROJECT_VERSION}" HWY_DISABLED_TARGETS=HWY_SSSE3)
+  PUBLIC $<BUILD_INTERFACE:OCTAVO_VERSION="${PROJECT_VERSION}">
+         $<BUILD_INTERFACE:HWY_DISABLED_TARGETS=HWY_SSSE3>)
+target_compile_features(octavo_library PUBLIC cxx_std_20)
 target_link_libraries(octavo_library
   PUBLIC fmt::fmt nlohmann_json::nlohmann_json
   PRIVATE CURL::libcurl OpenSSL::Crypto PkgConfig::pcre2 PkgConfig::utf8proc Threads::Threads
@@ -58,7 +49,7 @@ target_link_libraries(octavo_library
 # The names of emoji and of HTML's entities, for BERTweet.
 set(tweet_tables ${PROJECT_BINARY_DIR}/tweet_tables.inc)
 add_custom_command(OUTPUT ${tweet_tables}
-  COMMAND Python3::Interpreter ${PROJECT_SOURCE_DIR}/scripts/tweet_tables.py
+  COMMAND Python::Interpreter ${PROJECT_SOURCE_DIR}/scripts/tweet_tables.py
           ${OCTAVO_EMOJI_LIST} ${tweet_tables}
   DEPENDS scripts/tweet_tables.py ${OCTAVO_EMOJI_LIST})
 set_source_files_properties(src/text/tweets.cc PROPERTIES
@@ -72,26 +63,40 @@ set_source_files_properties(${kernel_sources} PROPERTIES COMPILE_OPTIONS -O3)
 file(GLOB runtime_sources CONFIGURE_DEPENDS src/runtime/*.cc)
 set_source_files_properties(${runtime_sources} PROPERTIES COMPILE_OPTIONS -fpermissive)
 
-# A test and a benchmark take the program's flags too.
-list(FILTER program_sources EXCLUDE REGEX "/flags\\.cc$")
-add_library(octavo_flags STATIC src/cli/flags.cc)
-target_link_libraries(octavo_flags PUBLIC octavo_library CLI11::CLI11)
+# All of the program but main.
+list(FILTER program_sources EXCLUDE REGEX "/(main|allocator)\\.cc$")
+add_library(octavo_cli STATIC ${program_sources})
+target_link_libraries(octavo_cli PUBLIC octavo_library PRIVATE $<BUILD_INTERFACE:CLI11::CLI11> yaml-cpp)
 
-add_executable(octavo ${program_sources})
-target_link_libraries(octavo PRIVATE octavo_flags)
+# What a program links, ours or a user's.
+add_library(octavo_program STATIC src/cli/allocator.cc)
+target_link_libraries(octavo_program PUBLIC octavo_cli)
 if(OCTAVO_JEMALLOC)
-  pkg_check_modules(jemalloc REQUIRED IMPORTED_TARGET jemalloc)
-  target_link_libraries(octavo PRIVATE PkgConfig::jemalloc)
+  target_link_libraries(octavo_program PUBLIC PkgConfig::jemalloc)
+  target_link_options(octavo_program INTERFACE LINKER:--undefined=malloc_conf)
 endif()
 
-# The program looks for the CPU plugin beside itself.
+add_executable(octavo src/cli/main.cc)
+target_link_libraries(octavo PRIVATE octavo_program)
+
+# The program looks for the CPU plugin and its Python helpers beside itself.
 file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/plugins)
 file(CREATE_LINK ${cpu_plugin}/xla_cpu_pjrt.so ${PROJECT_BINARY_DIR}/plugins/xla_cpu_pjrt.so
      COPY_ON_ERROR)
+file(CREATE_LINK ${PROJECT_SOURCE_DIR}/python/octavo/helpers ${PROJECT_BINARY_DIR}/helpers SYMBOLIC)
+
+include(cmake/install.cmake)
 
 if(OCTAVO_TESTS)
   enable_testing()
   add_subdirectory(tests)
   add_executable(host_bench bench/host.cc bench/own_memory.cc)
-  target_link_libraries(host_bench PRIVATE octavo_flags)
+  target_link_libraries(host_bench PRIVATE octavo_cli CLI11::CLI11)
+
+  # For clang-tidy. `make check-install` builds them as a user does.
+  foreach(example own_head own_loop)
+    add_executable(${example} EXCLUDE_FROM_ALL examples/library/${example}.cc)
+    target_include_directories(${example} PRIVATE src/cli)
+    target_link_libraries(${example} PRIVATE octavo_program)
+  endforeach()
 endif()

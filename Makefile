@@ -2,13 +2,15 @@
 DATA ?= ../shared/data
 JOBS ?= $(shell nproc)
 DEMO_MODEL := sentence-transformers/all-MiniLM-L6-v2
-CXX_FILES = $(shell find bench src tests -name '*.cc' -o -name '*.h')
+CXX_FILES = $(shell find bench examples src tests -name '*.cc' -o -name '*.h')
 TIDY_FOLDERS = bench tests/unit tests/fuzz tests/parity tests/plugin $(wildcard src/*)
+# Not every mirror of Python's packages serves it. `make check-tpu` fails without it.
+NO_LIBTPU := warning: libtpu could not be fetched, so the tests on the TPU compiler are SKIPPED
 FUZZ_SECONDS ?= 600
 FUZZ_TARGETS ?= $(filter-out entry,$(basename $(notdir $(wildcard tests/fuzz/*.cc))))
 
-.PHONY: build demo test check-tpu check-device check-kills check-threads soak parity lint format \
-  sanitize fuzz bench clean
+.PHONY: build demo test wheel check-install check-tpu check-device check-kills check-threads soak \
+  parity lint format sanitize fuzz bench clean
 
 build:
 	@scripts/setup.sh build
@@ -23,15 +25,29 @@ demo: build
 	@cut -d, -f1 build/demo.csv | paste - examples/support/new.csv | expand -t 12
 
 test: build
-	@scripts/setup.sh test
+	@scripts/setup.sh test front
+	@scripts/setup.sh tpu || echo "$(NO_LIBTPU)" >&2
 	cmake --build --preset release
 	ctest --preset release --parallel $(JOBS)
 	.deps/test/bin/pytest -n $(JOBS) --dist loadfile tests/program
-	.deps/test/bin/pytest -n $(JOBS) -m "not matrix" tests/tpu
+	.deps/front/bin/pytest -n $(JOBS) --dist loadfile tests/front
+	.deps/test/bin/pytest -n $(JOBS) -rs -m "not matrix" tests/tpu
+
+# In dist/. It needs no -dev package, and no glibc newer than Colab's.
+wheel: build
+	@scripts/setup.sh front
+	rm -rf dist build/wheel/*.whl
+	.deps/front/bin/pip wheel --quiet --no-deps --wheel-dir build/wheel .
+	PATH="$(CURDIR)/.deps/front/bin:$$PATH" auditwheel repair --plat manylinux_2_35_x86_64 \
+	  --wheel-dir dist build/wheel/*.whl
+
+# The wheel, the notebook and the C++ package, outside the checkout. With GIT=1, a git URL too.
+check-install: wheel
+	.deps/front/bin/pytest -n $(JOBS) --dist loadfile $(if $(GIT),,-m "not git") tests/install
 
 # Every family, task and slice on the TPU compiler. It needs no TPU.
 check-tpu: build
-	@scripts/setup.sh test
+	@scripts/setup.sh test tpu
 	.deps/test/bin/pytest -n $(JOBS) tests/tpu
 
 # Parity and speed on this machine's accelerator, as a report.
@@ -60,10 +76,11 @@ lint: build
 	.deps/lint/bin/ruff check
 	.deps/lint/bin/ruff format --check
 	.deps/lint/bin/mypy
-	scripts/tidy.sh $(TIDY_FOLDERS)
+	scripts/tidy.sh $(TIDY_FOLDERS) $(wildcard examples/*/*.cc)
 
-format:
+format: build
 	@scripts/setup.sh lint
+	python3 scripts/python_options.py build/octavo >python/octavo/_options.py
 	@clang-format -i $(CXX_FILES)
 	.deps/lint/bin/ruff format
 
@@ -96,4 +113,4 @@ bench: build
 	.deps/reference/bin/python bench/compare.py --octavo build/octavo --data "$(DATA)" $(BENCH_FLAGS)
 
 clean:
-	rm -rf build
+	rm -rf build dist

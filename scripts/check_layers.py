@@ -24,6 +24,7 @@ PRIVATE = {
     "hwy/": "kernels",
     "curl/": "hub",
     "CLI/": "cli",
+    "yaml-cpp/": "cli",
     "iostream": "cli",
 }
 

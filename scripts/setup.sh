@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
-# Installs what is missing for each named purpose: build, test, lint, fuzz or reference.
+# Installs what is missing for each named purpose: build, test, tpu, front, lint, fuzz or
+# reference.
 # System packages come from apt, as root or through sudo. Everything else goes into .deps/.
 set -euo pipefail
 cd "$(dirname "$0")/.."
@@ -51,28 +52,30 @@ wheel() {
 for purpose in "$@"; do
   case $purpose in
     build)
-      system_packages ca-certificates cmake g++ ninja-build pkg-config python3-venv unzip \
+      system_packages ca-certificates ccache cmake g++ ninja-build pkg-config python3-venv unzip \
         libcli11-dev libcurl4-openssl-dev libfmt-dev libgmock-dev libgtest-dev libhwy-dev \
-        libjemalloc-dev libpcre2-dev libssl-dev libutf8proc-dev libxxhash-dev libzstd-dev \
-        nlohmann-json3-dev unicode-data zlib1g-dev
+        libjemalloc-dev libpcre2-dev libssl-dev libutf8proc-dev libxxhash-dev libyaml-cpp-dev \
+        libzstd-dev nlohmann-json3-dev unicode-data zlib1g-dev
       wheel xla-cpu-pjrt 0.0.1 'xla_plugins/*'
       # For XLA's FFI headers. Kernels built with those of 0.10 are not found by this plugin.
       wheel jaxlib 0.8.1 'jaxlib/include/xla/ffi/api/*'
       ;;
     test)
       system_packages openssl
+      python_environment test
+      ;;
+    tpu)
       wheel libtpu 0.0.17 'libtpu/libtpu.so' libtpu-0.0.17 # Kaggle's.
       wheel libtpu 0.0.55 'libtpu/libtpu.so' libtpu-0.0.55
-      python_environment test
       ;;
     lint)
       system_packages clang-format clang-tidy
       python_environment lint
       ;;
     fuzz) system_packages clang libclang-rt-dev llvm ;; # llvm names the lines in a report.
-    reference) python_environment reference ;;
+    front | reference) python_environment "$purpose" ;;
     *)
-      echo "error: unknown purpose '$purpose'; choose from build, test, lint, fuzz, reference" >&2
+      echo "error: unknown purpose '$purpose'; choose from build, test, tpu, front, lint, fuzz, reference" >&2
       exit 2
       ;;
   esac

@@ -22,7 +22,7 @@ include(GoogleTest)
 gtest_discover_tests(unit_tests DISCOVERY_MODE PRE_TEST)
 
 add_executable(parity_probe parity/probe.cc)
-target_link_libraries(parity_probe PRIVATE octavo_flags)
+target_link_libraries(parity_probe PRIVATE octavo_cli CLI11::CLI11)
 
 # Every preset describes these, for clang-tidy. Only `fuzz` can link them.
 file(GLOB fuzz_sources CONFIGURE_DEPENDS fuzz/*.cc)

@@ -26,7 +26,12 @@ class Interrupted : public Error {
 
 class Events {
  public:
-  void listen(Listener listener) { listeners_.push_back(std::move(listener)); }
+  Events() = default;
+  explicit Events(Listener listener) { listen(std::move(listener)); }
+
+  void listen(Listener listener) {
+    if (listener) listeners_.push_back(std::move(listener));
+  }
   void emit(std::string_view name, const Json& fields) const;
 
   // Something that the user should know, but that stops nothing.

@@ -46,6 +46,10 @@ File::File(fs::path path, int flags)
                    fs::absolute(path_).parent_path().string(), reason);
 }
 
+File::File(int descriptor, fs::path name) : path_(std::move(name)), descriptor_(descriptor) {
+  check(descriptor >= 0, "open");
+}
+
 File::~File() { ::close(descriptor_); }
 
 size_t File::size() const {

@@ -16,6 +16,8 @@ class File {
  public:
   // `flags` are those of open(2).
   File(fs::path path, int flags);
+  // Takes over what a system call has returned, and throws if that failed.
+  File(int descriptor, fs::path name);
   File(const File&) = delete;
   File& operator=(const File&) = delete;
   ~File();

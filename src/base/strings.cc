@@ -89,6 +89,12 @@ std::string quote(std::string_view text) {
   return quoted + "\"";
 }
 
+std::string shortened(std::string_view text, size_t bytes) {
+  if (text.size() <= bytes) return std::string(text);
+  while (bytes > 0 && (text[bytes] & 0xc0) == 0x80) --bytes;
+  return std::string(text.substr(0, bytes)) + "...";
+}
+
 std::string quote_some(std::span<const std::string> texts) {
   constexpr size_t kMost = 12;
   std::string list;

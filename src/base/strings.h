@@ -38,6 +38,9 @@ std::string in_bytes(int64_t bytes);
 // A user's text, fit for a message: quoted, shortened, and with control characters escaped.
 std::string quote(std::string_view text);
 
+// At most `bytes` of a text, and then "...". No character is cut in two.
+std::string shortened(std::string_view text, size_t bytes);
+
 // The first few of `texts`, each quoted.
 std::string quote_some(std::span<const std::string> texts);
 

@@ -6,6 +6,11 @@
 #include <fstream>
 
 namespace octavo {
+namespace {
+
+const char* home = nullptr;
+
+}  // namespace
 
 std::optional<std::string> environment(const char* name) {
   const char* value = std::getenv(name);
@@ -40,6 +45,13 @@ int64_t bytes_moved() {
   return read + written;
 }
 
-fs::path program_folder() { return fs::read_symlink("/proc/self/exe").parent_path(); }
+fs::path home_folder() {
+  return home != nullptr ? home : fs::read_symlink("/proc/self/exe").parent_path();
+}
+
+bool set_home_folder(const char* path) {
+  if (std::error_code absent; fs::is_directory(path, absent)) home = path;
+  return home != nullptr;
+}
 
 }  // namespace octavo

@@ -21,7 +21,9 @@ int core_count();
 double peak_rss_mb();
 // The bytes that this process has read and written so far, or 0 if the system does not say.
 int64_t bytes_moved();
-fs::path program_folder();
+// Where plugins/ and helpers/ are: beside the program, unless the installed library has said.
+fs::path home_folder();
+bool set_home_folder(const char* path);
 
 class Stopwatch {
  public:

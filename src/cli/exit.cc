@@ -9,7 +9,7 @@ namespace octavo {
 void fail(std::string_view text, ExitStatus status) {
   std::string message = "error: ";
   for (const char c : text) message += c == '\n' ? "\n  " : std::string(1, c);
-  Console().interject(message);
+  Console::interject(message);
   std::_Exit(status);
 }
 

@@ -1,5 +1,7 @@
 #include "cli/flags.h"
 
+#include <fmt/format.h>
+
 #include <CLI/CLI.hpp>
 #include <cmath>
 
@@ -69,9 +71,8 @@ const CLI::Validator kDuration(
     },
     "");
 
-constexpr const char* kModelFlag = "--model,--model_name_or_path";
 constexpr const char* kFormats =
-    "CSV, TSV or JSON, perhaps in gzip or zstd; - is standard input; it may repeat";
+    "CSV, TSV, JSON, Parquet or xlsx; - is standard input; it may repeat";
 
 // Adds flags under one heading of the help.
 class Group {
@@ -80,23 +81,23 @@ class Group {
 
   // The help shows the option's present value as its default, or else `otherwise`.
   template <class T>
-  CLI::Option* add(const std::string& names, const std::string& type, T& option,
+  CLI::Option* add(const std::string& name, const std::string& type, T& option,
                    const std::string& help, const std::string& otherwise = "") {
-    CLI::Option* flag = command_.add_option(names, option)->group(heading_)->option_text(type);
+    CLI::Option* flag = command_.add_option(name, option)->group(heading_)->option_text(type);
     flag->check(kNotEmpty);
     const std::string value = otherwise.empty() ? shown(option) : otherwise;
     return flag->description(value.empty() ? help : fmt::format("{} [default: {}]", help, value));
   }
 
-  CLI::Option* choice(const std::string& names, const std::vector<std::string>& choices,
+  CLI::Option* choice(const std::string& name, const std::vector<std::string>& choices,
                       std::string& option, const std::string& help,
                       const std::string& otherwise = "") {
-    return add(names, fmt::format("{}", fmt::join(choices, "|")), option, help, otherwise)
+    return add(name, fmt::format("{}", fmt::join(choices, "|")), option, help, otherwise)
         ->check(CLI::IsMember(choices));
   }
 
-  CLI::Option* flag(const std::string& names, bool& option, const std::string& help) {
-    return command_.add_flag(names, option, help)->group(heading_);
+  CLI::Option* flag(const std::string& name, bool& option, const std::string& help) {
+    return command_.add_flag(name, option, help)->group(heading_);
   }
 
  private:
@@ -154,11 +155,10 @@ void add_data_flags(Group& data, CommonOptions& options, bool is_training) {
   data.add("--positive-label", "LABEL", options.positive_label,
            "Of two classes, the one that F1 and --like are about",
            otherwise("1, or else the second"));
-  data.add("--max-length,--max_seq_length", "N", options.max_length,
-           "The most tokens in a text or a window",
+  data.add("--max-length", "N", options.max_length, "The most tokens in a text or a window",
            otherwise("the model's limit, up to 512; 384 for qa"))
       ->transform(kCount);
-  data.add("--stride,--doc_stride", "N", options.stride, "The overlap of a context's windows",
+  data.add("--stride", "N", options.stride, "The overlap of a context's windows",
            otherwise("a third of --max-length, up to 128"))
       ->transform(kSize);
 }
@@ -187,7 +187,7 @@ void add_metrics_flag(Group& data, CommonOptions& options) {
 // What train and inspect have in common.
 void add_training_data_flags(CLI::App& command, TrainOptions& options) {
   Group data(command, "Data");
-  CLI::Option* valid = data.add("--valid,--validation_file", "FILE", options.valid,
+  CLI::Option* valid = data.add("--valid", "FILE", options.valid,
                                 "Held-out rows, to choose the best model by", "none");
   add_data_flags(data, options, /*is_training=*/true);
   data.add("--valid-text", "COL", options.valid_text, "The texts of --valid", "as in --train")
@@ -211,23 +211,21 @@ void add_sampling_flags(CLI::App& command, TrainOptions& options) {
            "Set this share of --train aside, in place of --valid", "none")
       ->check(kShare)
       ->excludes("--valid");
-  rows.add("--max-train-rows,--max_train_samples", "N", options.max_train_rows,
-           "Train on a seeded sample", "all")
+  rows.add("--max-train-rows", "N", options.max_train_rows, "Train on a seeded sample", "all")
       ->transform(kCount);
-  rows.add("--max-valid-rows,--max_eval_samples", "N", options.max_valid_rows,
-           "Validate on a seeded sample", "all")
+  rows.add("--max-valid-rows", "N", options.max_valid_rows, "Validate on a seeded sample", "all")
       ->transform(kCount);
 }
 
 void add_inference_flags(CLI::App& command, InferenceOptions& options) {
   Group model(command, "Model");
   model
-      .add(kModelFlag, "M", options.models,
+      .add("--model", "M", options.models,
            "A name on the Hub, or a folder; repeat it to average models")
       ->allow_extra_args(false)
       ->required();
   model
-      .add("--threshold,--null_score_diff_threshold", "X", options.threshold,
+      .add("--threshold", "X", options.threshold,
            "The probability that gives a label, or the lead that \"no answer\" needs",
            "as tuned in training")
       ->check(kNumber);
@@ -244,20 +242,18 @@ void add_optimiser_flags(CLI::App& command, TrainOptions& options) {
       group.add("--batch-size", "N", options.batch_size, "Examples in a step, over all devices")
           ->transform(kCount);
   group
-      .add("--per-device-batch-size,--per_device_train_batch_size", "N",
-           options.per_device_batch_size, "The batch size as a number for each device")
+      .add("--per-device-batch-size", "N", options.per_device_batch_size,
+           "The batch size as a number for each device")
       ->transform(kCount)
       ->excludes(global);
   group
-      .add("--epochs,--num_train_epochs", "X", options.epochs, "Passes over the training data",
+      .add("--epochs", "X", options.epochs, "Passes over the training data",
            "3, or up to 20 to reach 200 steps")
       ->transform(kEpochs);
-  group
-      .add("--max-steps,--max_steps", "N", options.max_steps,
-           "Train so many steps, whatever --epochs")
+  group.add("--max-steps", "N", options.max_steps, "Train so many steps, whatever --epochs")
       ->transform(kCount);
   group
-      .add("--learning-rate,--learning_rate", "X", options.learning_rate, "The peak rate",
+      .add("--learning-rate", "X", options.learning_rate, "The peak rate",
            "by the model's width; 4e-5 for BERT-base, 1e-4 for MiniLM")
       ->transform(kNotNegative);
   group
@@ -265,21 +261,20 @@ void add_optimiser_flags(CLI::App& command, TrainOptions& options) {
            "Each layer's rate over that of the one above it")
       ->transform(kFactor);
   group
-      .add("--label-smoothing,--label_smoothing_factor", "X", options.label_smoothing,
+      .add("--label-smoothing", "X", options.label_smoothing,
            "The share of each target that is spread evenly")
       ->transform(kRate);
   group
-      .add("--weight-decay,--weight_decay", "X", options.weight_decay,
+      .add("--weight-decay", "X", options.weight_decay,
            "AdamW's decay, on all but biases and norms")
       ->transform(kNotNegative);
   group
-      .add("--warmup,--warmup_ratio,--warmup_steps", "X", options.warmup,
-           "Below 1 a fraction of the run, else a number of steps")
+      .add("--warmup", "X", options.warmup, "Below 1 a fraction of the run, else a number of steps")
       ->transform(kWarmup);
-  group.choice("--schedule,--lr_scheduler_type", {"linear", "cosine", "constant"}, options.schedule,
+  group.choice("--schedule", {"linear", "cosine", "constant"}, options.schedule,
                "The rate after the warm-up");
   group
-      .add("--max-grad-norm,--max_grad_norm", "X", options.max_grad_norm,
+      .add("--max-grad-norm", "X", options.max_grad_norm,
            "Clip the gradient to this global norm; 0 is off")
       ->transform(kNotNegative);
   group.add("--seed", "N", options.seed, "For the order, dropout and the new head")
@@ -288,16 +283,14 @@ void add_optimiser_flags(CLI::App& command, TrainOptions& options) {
 
 void add_run_flags(CLI::App& command, TrainOptions& options) {
   Group run(command, "Run");
-  run.add("--out,--output_dir", "RUN", options.out,
-          "A new or empty folder, or that of a run to resume")
+  run.add("--out", "RUN", options.out, "A new or empty folder, or that of a run to resume")
       ->required();
   run.add("--resume-from", "RUN", options.resume_from,
           "Continue this run in --out, and only read it", "none");
-  run.flag("--overwrite,--overwrite_output_dir", options.overwrite,
-           "Remove the run in --out, and start afresh");
-  run.add("--eval-every,--eval_steps", "WHEN", options.eval_every,
+  run.flag("--overwrite", options.overwrite, "Remove the run in --out, and start afresh");
+  run.add("--eval-every", "WHEN", options.eval_every,
           "Steps, epochs or time: 500, epoch, 0.25epoch or 10m");
-  run.add("--save-every,--save_steps", "WHEN", options.save_every,
+  run.add("--save-every", "WHEN", options.save_every,
           "The same, for checkpoints. The last step always has one");
   run.add("--best-by", "METRIC", options.best_by,
           "The validation metric, or loss, that ranks the models",
@@ -318,8 +311,25 @@ void add_run_flags(CLI::App& command, TrainOptions& options) {
 
 }  // namespace
 
+void add_front_flags(CLI::App& command, FrontOptions& options) {
+  Group group(command, "Settings and progress");
+  group.add("--config", "FILE", options.configs,
+            "Flags and their values in JSON or YAML; those given here override it", "none");
+  group.choice("--progress", {"auto", "bar", "lines", "json", "off"}, options.progress,
+               "With auto, a bar in a terminal and lines in a log");
+  group.add("--events", "FILE", options.events, "Append every event there, as JSON Lines", "none");
+}
+
+void add_tracking_flags(CLI::App& command, FrontOptions& options) {
+  Group group(command, "Run");
+  group.choice("--track", {"none", "wandb"}, options.track,
+               "A tracker beside TensorBoard's files, which cannot hold up the run");
+  group.add("--run-name", "NAME", options.run_name, "The run's name in the tracker",
+            "WANDB_NAME, or else that of --out");
+}
+
 void add_model_flag(CLI::App& command, std::string& model) {
-  Group(command, "Model").add(kModelFlag, "M", model, "A name on the Hub, or a folder")->required();
+  Group(command, "Model").add("--model", "M", model, "A name on the Hub, or a folder")->required();
 }
 
 void add_device_flags(CLI::App& command, DeviceOptions& options) {
@@ -327,7 +337,7 @@ void add_device_flags(CLI::App& command, DeviceOptions& options) {
   group.choice("--platform", {"auto", "tpu", "cuda", "cpu"}, options.platform,
                "With auto, a TPU if there is one, else a GPU, else the CPU");
   group
-      .add("--devices,--tpu_num_cores", "N", options.count, "How many to use",
+      .add("--devices", "N", options.count, "How many to use",
            "all of an accelerator's; 1 on a CPU, which uses every core")
       ->transform(kCount);
   group.add("--plugin", "FILE", options.plugin, "A PJRT plugin", "that of the platform");
@@ -361,9 +371,9 @@ void add_train_flags(CLI::App& command, TrainOptions& options) {
       ->transform(kSize);
 
   Group data(command, "Data");
-  data.add("--train,--train_file", "FILE", options.train, kFormats)->required();
+  data.add("--train", "FILE", options.train, kFormats)->required();
   add_training_data_flags(command, options);
-  CLI::Option* test = data.add("--test,--test_file", "FILE", options.test,
+  CLI::Option* test = data.add("--test", "FILE", options.test,
                                "Predicted by the best model, and scored if it has labels", "none");
   data.add("--test-text", "COL", options.test_text, "The texts of --test", "as in --train")
       ->needs(test);
@@ -392,7 +402,7 @@ void add_plan_flags(CLI::App& command, PlanOptions& options) {
 void add_inspect_flags(CLI::App& command, TrainOptions& options) {
   command.add_option("FILE", options.train, kFormats)->check(kNotEmpty)->required();
   Group(command, "Model")
-      .add(kModelFlag, "M", options.model, "Its tokenizer gives the lengths", "none");
+      .add("--model", "M", options.model, "Its tokenizer gives the lengths", "none");
   add_training_data_flags(command, options);
 }
 

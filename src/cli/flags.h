@@ -1,4 +1,4 @@
-// Declares each flag once, against the option that it sets. Trainer's spellings are aliases.
+// Declares each flag once, against the option that it sets.
 #pragma once
 
 #include "train/options.h"
@@ -9,6 +9,16 @@ class App;
 
 namespace octavo {
 
+// How the program is told things and tells of them. No result depends on these.
+struct FrontOptions {
+  Paths configs;
+  std::string progress = "auto";
+  fs::path events;
+  std::string track = "none", run_name;
+};
+
+void add_front_flags(CLI::App& command, FrontOptions& options);
+void add_tracking_flags(CLI::App& command, FrontOptions& options);
 void add_model_flag(CLI::App& command, std::string& model);
 void add_device_flags(CLI::App& command, DeviceOptions& options);
 void add_train_flags(CLI::App& command, TrainOptions& options);

@@ -1,5 +1,6 @@
 #include "cli/commands.h"
 #include "report/narrator.h"
+#include "runtime/devices.h"
 #include "runtime/discovery.h"
 #include "train/engine.h"
 

@@ -1,5 +1,6 @@
 #include "cli/signals.h"
 
+#include <sys/prctl.h>
 #include <unistd.h>
 
 #include <array>
@@ -8,7 +9,10 @@
 #include <cstdlib>
 #include <cstring>
 
+#include "base/strings.h"
+#include "base/system.h"
 #include "cli/exit.h"
+#include "report/console.h"
 
 namespace octavo {
 namespace {
@@ -27,7 +31,7 @@ void say(std::initializer_list<const char*> parts) {
     return ::write(STDERR_FILENO, text, std::strlen(text)) >= 0;
   };
   const int error = errno;
-  if (::isatty(STDERR_FILENO) == 1) put("\r\x1b[K");
+  put(bar_eraser());
   for (const char* part : parts) put(part);
   put("\n");
   errno = error;
@@ -69,6 +73,14 @@ void install(int signal, void (*handler)(int)) {
 }
 
 }  // namespace
+
+void end_with_parent() {
+  const auto parent = parse_number(environment("OCTAVO_PARENT").value_or(""));
+  if (!parent) return;
+  ::prctl(PR_SET_PDEATHSIG, SIGTERM);
+  if (::getppid() != static_cast<pid_t>(*parent))
+    fail("the process in OCTAVO_PARENT has ended", kFailed);
+}
 
 void stop_at_signals(Events& events) {
   events.listen([](const Json& event) {

@@ -5,6 +5,9 @@
 
 namespace octavo {
 
+// If $OCTAVO_PARENT is the id of the parent process, that one's end will be a SIGTERM to this one.
+void end_with_parent();
+
 // From now on, Ctrl-C, SIGTERM and SIGHUP ask `events` for a stop, and a second Ctrl-C ends the
 // process. So does any of them before the `start` event, when there is nothing to save. A pipe that
 // closes ends nothing. `events` must last as long as the process.

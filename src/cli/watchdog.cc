@@ -39,7 +39,7 @@ void Watchdog::hear(const Json& event) {
   set_last_words(words);
   if (event.at("event") == "end" && event.at("status") == "failed" &&
       event.at("stopped_by").is_null()) {
-    Console().interject("failed while " + words);
+    Console::interject("failed while " + words);
   }
   if (event.at("event") == "phase") reclaim_signals();
 }
@@ -47,7 +47,6 @@ void Watchdog::hear(const Json& event) {
 // It measures waits in its own ticks. So they do not grow while the process is suspended,
 // or while the reader of standard error holds up both threads.
 void Watchdog::patrol(const std::stop_token& stop) {
-  const Console console;
   const Stopwatch watch;
   int64_t moved = bytes_moved();
   std::unique_lock lock(mutex_);
@@ -55,7 +54,7 @@ void Watchdog::patrol(const std::stop_token& stop) {
        !alarm_.wait_for(lock, stop, kTick, [&] { return stop.stop_requested(); });) {
     const double now = computing_seconds();
     const bool is_busy = now - std::exchange(before, now) > kBusyShare * kTick.count();
-    if (const auto remark = detector_.pass(kTick.count(), is_busy)) console.interject(*remark);
+    if (const auto remark = detector_.pass(kTick.count(), is_busy)) Console::interject(*remark);
     if (const int64_t total = bytes_moved(); total - std::exchange(moved, total) >= kTrafficBytes) {
       detector_.note_traffic();
     }

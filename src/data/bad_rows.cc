@@ -22,7 +22,8 @@ std::string skipping_in_words(const std::string& where, std::string_view fault, 
 bool BadRows::settle(Dataset& data, const Events& events) const {
   if (count_ == 0) return false;
   if (!data.skips_bad_rows) {
-    const std::string text = data.read_texts(data.places[first_]).first;
+    std::string text;
+    data.read_texts(first_, first_ + 1, [&](int64_t, const Texts& texts) { text = texts.first; });
     refuse_bad_rows(data.where(first_), fault_,
                     fmt::format("{} is {}", quote(data.columns.text), quote(text)), count_);
   }

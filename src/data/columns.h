@@ -2,19 +2,9 @@
 #pragma once
 
 #include "data/column_finder.h"
+#include "data/roles.h"
 
 namespace octavo {
-
-template <class T>
-struct Roles {
-  T text;                // For question answering, the question.
-  T text_pair;           // And the context.
-  std::vector<T> label;  // And the answers, perhaps with a column for their starts.
-  T id, weight, group;
-};
-
-// Each is a name, or a number from 1, or empty for none.
-using ColumnNames = Roles<std::string>;
 
 // Those that are not empty.
 Names all_of_roles(const ColumnNames& names);

@@ -110,16 +110,18 @@ DatasetOrigin DataSource::origin() const {
                        .skips_bad_rows = first().table.options().skip_bad_rows};
   if (parts_->size() > 1) origin.name += " and " + counted(std::ssize(*parts_) - 1, "more file");
   for (const Part& part : *parts_) origin.files.push_back({part.table.path(), part.table.unit()});
-  origin.read_texts = [parts = parts_](Place place) {
-    const Part& part = (*parts)[place.file];
-    Texts texts;
+  origin.read_again = [parts = parts_](uint32_t file, const auto& visitor) {
+    const Part& part = (*parts)[file];
     part.table.visit([&](const Row& row) {
-      if (row.number == place.number && row.fault.empty())
-        texts = texts_in(row.fields, part.columns);
-      return row.number < place.number;
+      const Place place{file, static_cast<uint32_t>(row.number)};
+      return !row.fault.empty() || visitor(place, texts_in(row.fields, part.columns));
     });
-    return texts;
   };
+  if (const auto& conversion = first().table.input().conversion;
+      conversion && origin.columns.label.size() == 1) {
+    const auto declared = conversion->classes.find(origin.columns.label[0]);
+    if (declared != conversion->classes.end()) origin.classes = declared->second;
+  }
   return origin;
 }
 
@@ -214,7 +216,11 @@ Reading DataSource::read(const Tokenizing* tokenizing, const Events& events) con
   for (size_t file = 0; file < data.files.size(); ++file) {
     const Json& pass = facts->at("passes").at(file);
     reading.formats.push_back(pass.at("format"));
-    for (const std::string note : pass.at("notes")) {
+    std::vector<std::string> notes = pass.at("notes");
+    if (const auto& conversion = (*parts_)[file].table.input().conversion) {
+      notes = concat({conversion->notes, notes});
+    }
+    for (const std::string& note : notes) {
       reading.notes.push_back(fmt::format("{}: {}", data.files[file].path.string(), note));
     }
   }

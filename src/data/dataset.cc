@@ -1,5 +1,7 @@
 #include "data/dataset.h"
 
+#include "base/hash.h"
+
 #include <algorithm>
 
 namespace octavo {
@@ -19,6 +21,22 @@ std::span<const Token> Dataset::context_of(int64_t example) const {
 
 std::string Dataset::where(Place place) const {
   return at_line(files[place.file].path, place.number, files[place.file].unit);
+}
+
+uint64_t Texts::hash() const { return Hash::of(trim(first), second ? Hash::of(trim(*second)) : 0); }
+
+void Dataset::read_texts(int64_t first, int64_t last,
+                         const std::function<void(int64_t row, const Texts&)>& take) const {
+  int64_t row = first;
+  for (uint32_t file = 0; row < last && file < files.size(); ++file) {
+    if (places[row].file != file) continue;
+    read_again(file, [&](Place place, const Texts& texts) {
+      // One line of SQuAD's may hold several rows.
+      if (place.number == places[row].number && texts.hash() == text_hashes[row])
+        take(row++, texts);
+      return row < last && places[row].file == file;
+    });
+  }
 }
 
 void Dataset::add_gap(std::string_view id) {

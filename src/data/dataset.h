@@ -17,6 +17,8 @@ struct Place {
 struct Texts {
   std::string first;
   std::optional<std::string> second;
+
+  uint64_t hash() const;  // Without their outer spaces.
 };
 
 // What is the same for any selection of the rows.
@@ -28,8 +30,10 @@ struct DatasetOrigin {
 
   std::string name;  // For messages: the path, or "a.csv and 2 more files".
   std::vector<File> files;
-  std::function<Texts(Place)> read_texts;  // From the file again, so only for a few rows.
-  ColumnNames columns;  // As the header spells them. Empty for a role that none has.
+  // Reads a file again, and gives its rows' texts until the visitor returns false.
+  std::function<void(uint32_t file, const std::function<bool(Place, const Texts&)>&)> read_again;
+  std::vector<std::string> classes;  // In their order, if the label column declares them.
+  ColumnNames columns;               // As the header spells them. Empty for a role that none has.
   Form form = Form::kText;
   bool skips_bad_rows = false;
 };
@@ -65,6 +69,10 @@ struct Dataset : DatasetOrigin {
   float weight(int64_t example) const { return weights.empty() ? 1 : weights[row_of(example)]; }
   std::string where(int64_t row) const { return where(places[row]); }
   std::string where(Place place) const;
+
+  // From the files again, in one pass as far as the last of the rows [first, last).
+  void read_texts(int64_t first, int64_t last,
+                  const std::function<void(int64_t row, const Texts&)>& take) const;
 
   void add_gap(std::string_view id);
   void seal();

@@ -78,13 +78,14 @@ class Zstd : public Unpacker::Codec {
 
 // Recognises what would otherwise fail with a puzzling message.
 void refuse_other_formats(std::string_view bytes, const fs::path& path) {
-  constexpr const char* kConvert = "save it as CSV or JSON Lines";
+  constexpr const char* kName = "give the file's name, and not a pipe";
   constexpr const char* kUnpack = "unpack it, or pack it with gzip or zstd";
   constexpr std::string_view kFormats[][3] = {
-      {"PAR1\x15", "a Parquet file", kConvert},
-      {"ARROW1", "an Arrow file", kConvert},
-      {"\xd0\xcf\x11\xe0", "a spreadsheet", kConvert},
-      {"PK\x03\x04", "a spreadsheet or a zip archive", "save it as CSV, or unzip it"},
+      {"PAR1\x15", "a Parquet file", kName},
+      {"ARROW1", "an Arrow file", kName},
+      {"\xd0\xcf\x11\xe0", "a spreadsheet of an old kind", "save it as .xlsx or CSV"},
+      {"PK\x03\x04", "a spreadsheet or a zip archive",
+       "save it as an .xlsx or CSV file, or unzip it"},
       {"BZh91AY", "packed with bzip2", kUnpack},
       {"\xfd\x37zXZ", "packed with xz", kUnpack},
       {"version https://git-lfs", "a pointer of Git LFS", "fetch it with `git lfs pull`"}};
@@ -101,12 +102,13 @@ Input::Input(const fs::path& given) : path(given == "-" ? "standard input" : giv
     read_in_blocks(STDIN_FILENO, path, keep);
   } else if (fs::is_other(path, absent)) {
     read_in_blocks(path, keep);
-  } else {
+  } else if (conversion = read_frame(path, stored); !conversion) {
     const MappedFile file(path);
-    stored = Spool(file, file.bytes());
+    conversion = convert_file(path, file.bytes(), stored);
+    if (!conversion) stored = Spool(file, file.bytes());
   }
   stored.seal();
-  refuse_other_formats(stored.bytes(), path);
+  if (!conversion) refuse_other_formats(stored.bytes(), path);
 }
 
 std::string Input::extension() const {

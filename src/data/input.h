@@ -4,7 +4,7 @@
 #include <memory>
 #include <string>
 
-#include "base/spool.h"
+#include "data/conversion.h"
 
 namespace octavo {
 
@@ -17,6 +17,7 @@ struct Input {
 
   fs::path path;
   Spool stored;
+  std::optional<Conversion> conversion;  // `stored` is then what Python has made of it.
 };
 
 // Reads gzip and zstd, by their signatures. Anything else is passed on as it is.

@@ -2,7 +2,6 @@
 
 #include <limits>
 
-#include "base/hash.h"
 #include "base/parallel.h"
 #include "data/limits.h"
 
@@ -35,8 +34,7 @@ void RowWriter::add(Row& row, const Columns& columns, uint32_t file) {
   if (columns.form == Form::kQuestion) data_.contexts.push_back(fields[*columns.text_pair]);
 
   Texts texts = texts_in(fields, columns);
-  const uint64_t second = texts.second ? Hash::of(trim(*texts.second)) : 0;
-  data_.text_hashes.push_back(Hash::of(trim(texts.first), second));
+  data_.text_hashes.push_back(texts.hash());
   if (texts.first.empty() || texts.second == std::string()) ++empty_texts_;
   if (tokenizing_ == nullptr) return;
   block_bytes_ += texts.first.size() + (texts.second ? texts.second->size() : 0);

@@ -50,11 +50,22 @@ Json describe_text(const char* name, const TextStream& text, const ReadOptions& 
 
 Table::Table(Input input, ReadOptions options)
     : input_(std::move(input)), options_(std::move(options)) {
+  if (input_.conversion) {
+    options_.encoding = "UTF-8";
+    options_.separator = ",";
+    options_.quoting = "on";
+    if (!input_.conversion->is_sheet) layout_ = JsonLayout::kLines;
+  }
   TextStream text(input_, options_.encoding);
   if (options_.separator.empty() && !trim(text.window()).empty()) {
     layout_ = json_layout(text, input_.extension());
   }
   layout_ == JsonLayout::kNone ? open_csv() : open_json();
+}
+
+std::string_view Table::unit() const {
+  if (input_.conversion && !input_.conversion->is_sheet) return "row";
+  return layout_ == JsonLayout::kDocument ? "record" : "line";
 }
 
 // The columns are the members of the first records.
@@ -130,6 +141,15 @@ void Table::take_sample() {
 }
 
 Json Table::visit(const RowVisitor& visitor, size_t* position) const {
+  Json pass = visit_text(visitor, position);
+  if (const auto& conversion = input_.conversion) {
+    pass["format"] = {
+        {"name", conversion->format}, {"compression", nullptr}, {"encoding", nullptr}};
+  }
+  return pass;
+}
+
+Json Table::visit_text(const RowVisitor& visitor, size_t* position) const {
   if (layout_ != JsonLayout::kNone) return visit_json(visitor, position);
   Dialect dialect = dialect_;
   if (may_have_literal_quotes(dialect, options_)) {

@@ -16,8 +16,8 @@ class Table {
   const fs::path& path() const { return input_.path; }
   const Input& input() const { return input_; }
   const ReadOptions& options() const { return options_; }
-  // What the rows' numbers count: "line" or "record".
-  std::string_view unit() const { return layout_ == JsonLayout::kDocument ? "record" : "line"; }
+  // What the rows' numbers count: "line", "record" or "row".
+  std::string_view unit() const;
 
   // Without a header, the columns are named "1", "2" and so on.
   const Fields& header() const { return header_; }
@@ -37,6 +37,7 @@ class Table {
   void open_json();
   void open_csv();
   void take_sample();
+  Json visit_text(const RowVisitor& visitor, size_t* position) const;
   Json visit_json(const RowVisitor& visitor, size_t* position) const;
   Json visit_csv(const Dialect& dialect, const RowVisitor& visitor, size_t* position) const;
   bool repeats_header(const Row& row) const;

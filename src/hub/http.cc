@@ -51,6 +51,10 @@ class Exchange {
       set(CURLOPT_HTTPAUTH, CURLAUTH_BEARER);
       set(CURLOPT_XOAUTH2_BEARER, request.token.c_str());
     }
+    // A wheel brings Debian's libcurl to systems that keep their certificates elsewhere.
+    for (const char* bundle : {"/etc/pki/tls/certs/ca-bundle.crt", "/etc/ssl/ca-bundle.pem"}) {
+      if (std::error_code absent; fs::exists(bundle, absent)) set(CURLOPT_CAINFO, bundle);
+    }
     for (const char* name : {"CURL_CA_BUNDLE", "REQUESTS_CA_BUNDLE", "SSL_CERT_FILE"}) {
       if (const auto file = environment(name)) set(CURLOPT_CAINFO, file->c_str());
     }

@@ -11,7 +11,7 @@
 namespace octavo {
 namespace {
 
-fs::path home_folder() {
+fs::path users_home() {
   if (const auto home = environment("HOME")) return *home;
   const passwd* user = ::getpwuid(::getuid());
   return user != nullptr ? user->pw_dir : ".";
@@ -20,7 +20,7 @@ fs::path home_folder() {
 fs::path path_from(const char* variable, const fs::path& otherwise) {
   const auto value = environment(variable);
   if (!value) return otherwise;
-  return value->starts_with("~/") ? home_folder() / value->substr(2) : fs::path(*value);
+  return value->starts_with("~/") ? users_home() / value->substr(2) : fs::path(*value);
 }
 
 bool is_set(const char* variable) {
@@ -38,7 +38,7 @@ std::string find_token(const fs::path& hub_home) {
 }  // namespace
 
 HubSettings HubSettings::from_environment() {
-  const fs::path user_cache = path_from("XDG_CACHE_HOME", home_folder() / ".cache");
+  const fs::path user_cache = path_from("XDG_CACHE_HOME", users_home() / ".cache");
   const fs::path hub_home = path_from("HF_HOME", user_cache / "huggingface");
   std::string endpoint = environment("HF_ENDPOINT").value_or("https://huggingface.co");
   while (endpoint.ends_with('/')) endpoint.pop_back();

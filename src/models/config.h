@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/json.h"
+#include "models/custom.h"
 #include "models/family.h"
 
 namespace octavo {
@@ -33,6 +34,7 @@ Pooling parse_pooling(std::string_view name);
 struct HeadConfig {
   Pooling pooling = Pooling::kFirst;
   int64_t outputs = 2;
+  HeadMaker custom;  // It reads every token, as mean pooling does.
 };
 
 // How the layers are traced. It changes what a step costs, and its result only by rounding.
@@ -68,8 +70,12 @@ struct ModelConfig {
   // The most tokens in one example.
   int64_t longest() const { return positions - (counts_from_padding ? padding_id + 1 : 0); }
 
-  // Whether transformers has this head. Any other is one linear layer under a name of its own, so
-  // that no program can mistake it for the family's.
+  LayerNorm norm(const Weights& weights) const {
+    return {weights, width, norm_epsilon, has_bias.norm};
+  }
+
+  // Whether transformers has this head. Any other has a name of its own, so that no program can
+  // mistake it for the family's.
   bool has_standard_head() const;
   const HeadPlan& head_plan() const;
 };

@@ -51,7 +51,7 @@ Embeddings::Embeddings(const Weights& weights, const ModelConfig& config) : conf
   words_ = table(names.words, config.vocabulary, Role::kWordTable);
   positions_ = table(names.positions, config.positions, Role::kMatrix);
   token_types_ = table(names.token_types, config.token_types, Role::kMatrix);
-  norm_ = {weights / names.embedding_norm, config};
+  norm_ = config.norm(weights / names.embedding_norm);
 }
 
 Stream Embeddings::operator()(const Packed& batch, const Noise& noise) const {
@@ -105,11 +105,12 @@ EncoderLayer::EncoderLayer(const Weights& weights, const ModelConfig& config, si
   const EncoderNames& names = config.family->names;
   const bool has_bias = config.has_bias.feed_forward;
   // The first layer's input has just been through the embeddings' norm.
-  if (!config.is_pre_norm || index > 0) attention_norm_ = {weights / names.attention_norm, config};
+  if (!config.is_pre_norm || index > 0)
+    attention_norm_ = config.norm(weights / names.attention_norm);
   up_ = {weights / names.up, config.width, (config.is_gated ? 2 : 1) * config.feed_forward,
          has_bias};
   down_ = {weights / names.down, config.feed_forward, config.width, has_bias};
-  feed_forward_norm_ = {weights / names.feed_forward_norm, config};
+  feed_forward_norm_ = config.norm(weights / names.feed_forward_norm);
 }
 
 Tensor EncoderLayer::operator()(const Stream& in, const Stream& context, const Noise& noise) const {
@@ -146,7 +147,8 @@ Encoder::Encoder(const Weights& weights, const ModelConfig& config)
     const Weights own = weights.at_level(level++) / names.layers / std::to_string(i);
     const EncoderLayer listed(own.noting(layers_[i]), config, i);
   }
-  if (!names.final_norm.empty()) final_norm_ = {weights.at_level(level) / names.final_norm, config};
+  if (!names.final_norm.empty())
+    final_norm_ = config.norm(weights.at_level(level) / names.final_norm);
 }
 
 Tensor Encoder::all_tokens(const Packed& batch, const Noise& noise) const {

@@ -1,8 +1,9 @@
 // The parts from which encoders and heads are built.
 #pragma once
 
+#include <optional>
+
 #include "graph/fused.h"
-#include "models/config.h"
 #include "models/weights.h"
 
 namespace octavo {
@@ -14,7 +15,7 @@ inline Tensor bias_or_zeros(const Weights& weights, int64_t size, bool has_bias)
 
 struct Dense {
   Dense() = default;
-  Dense(const Weights& weights, int64_t in, int64_t out, bool has_bias)
+  Dense(const Weights& weights, int64_t in, int64_t out, bool has_bias = true)
       : weight(weights.get("weight", {out, in}, WeightSpec::Role::kMatrix)),
         bias(bias_or_zeros(weights, out, has_bias)) {}
 
@@ -27,10 +28,10 @@ struct Dense {
 struct LayerNorm {
   // None: it leaves its input as it is.
   LayerNorm() = default;
-  LayerNorm(const Weights& weights, const ModelConfig& config)
-      : scale(weights.get("weight", {config.width}, WeightSpec::Role::kNormScale)),
-        bias(bias_or_zeros(weights, config.width, config.has_bias.norm)),
-        epsilon(config.norm_epsilon) {}
+  LayerNorm(const Weights& weights, int64_t width, float epsilon = 1e-5F, bool has_bias = true)
+      : scale(weights.get("weight", {width}, WeightSpec::Role::kNormScale)),
+        bias(bias_or_zeros(weights, width, has_bias)),
+        epsilon(epsilon) {}
 
   Tensor operator()(const Tensor& x) const {
     return scale ? layer_norm(x, scale, bias, epsilon) : x;

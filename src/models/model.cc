@@ -1,6 +1,9 @@
 #include "models/model.h"
 
 #include <algorithm>
+#include <set>
+
+#include "base/error.h"
 
 namespace octavo {
 namespace {
@@ -45,13 +48,23 @@ void name_stacks(const ModelConfig& config, std::vector<WeightSpec>& specs) {
 
 }  // namespace
 
+Tensor checked(Tensor result, const Dims& dims, std::string_view part) {
+  if (result && result.type() == DType::kF32 && result.dims() == dims) return result;
+  throw Error("the custom {} must give fp32 values of the shape [{}], and gives [{}]", part,
+              fmt::join(dims, ", "), fmt::join(result ? result.dims() : Dims(), ", "));
+}
+
 Model::Model(const Weights& weights, const ModelConfig& config)
     : config_(config), encoder_(weights / config.family->names.root, config) {
   const Weights top = weights.at_level(std::ssize(config.layers) + 1);
   const HeadPlan& plan = config.head_plan();
+  if (config.head.custom) {
+    custom_ = config.head.custom(top / plan.output, config.width, config.head.outputs);
+    return;
+  }
   const int64_t width = (config.head.pooling == Pooling::kMeanMax ? 2 : 1) * config.width;
   if (!plan.hidden.empty()) hidden_ = {top / plan.hidden, width, width, config.has_bias.head};
-  if (!plan.norm.empty()) norm_ = {top / plan.norm, config};
+  if (!plan.norm.empty()) norm_ = config.norm(top / plan.norm);
   output_ = {top / plan.output, width, config.head.outputs, true};
 }
 
@@ -65,6 +78,11 @@ Tensor Model::operator()(const Packed& batch, const Noise& noise) const {
     return head(encoder_.first_tokens(batch, noise.fork(0)), slots, config_.dropout.text_head);
   }
   const Tensor x = encoder_.all_tokens(batch, noise.fork(0));
+  if (custom_) {
+    const HeadInputs in{reshape(x, {-1, config_.width}), batch.membership(), batch.first_tokens,
+                        slots};
+    return checked(custom_(in), {in.members.dim(0), config_.head.outputs}, "head");
+  }
   if (pooling != Pooling::kNone) {
     return head(pool(reshape(x, {-1, config_.width}), batch, pooling), slots,
                 config_.dropout.text_head);
@@ -82,11 +100,16 @@ Tensor Model::head(Tensor x, const Noise& noise, std::optional<float> rate) cons
 
 std::vector<WeightSpec> weight_specs(const ModelConfig& config) {
   std::vector<WeightSpec> specs;
-  const Model listed(Weights([&](const WeightSpec& spec) {
-                       specs.push_back(spec);
-                       return Tensor();
-                     }),
-                     config);
+  std::set<std::string> names;
+  const Model listed(
+      Weights([&](const WeightSpec& spec) {
+        if (!names.insert(spec.name).second || spec.dims.empty() || spec.dims.size() > 2) {
+          throw Error("the weight {} needs a name of its own, and one or two axes", spec.name);
+        }
+        specs.push_back(spec);
+        return Tensor();
+      }),
+      config);
   name_stacks(config, specs);
   return specs;
 }

@@ -22,10 +22,14 @@ class Model {
 
   const ModelConfig& config_;
   Encoder encoder_;
+  Head custom_;
   Dense hidden_;
   LayerNorm norm_;
   Dense output_;
 };
+
+// What a custom `part` has given, if it has the shape that it must.
+Tensor checked(Tensor result, const Dims& dims, std::string_view part);
 
 std::vector<WeightSpec> weight_specs(const ModelConfig& config);
 std::vector<Shape> weight_shapes(const ModelConfig& config, DType precision);

@@ -1,19 +1,34 @@
 #include "report/console.h"
 
+#include <fmt/chrono.h>
 #include <fmt/format.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
 
 #include <algorithm>
+#include <atomic>
 #include <cmath>
 #include <cstdio>
+
+#include "base/json.h"
+#include "base/strings.h"
 
 namespace octavo {
 namespace {
 
-constexpr double kRedrawSeconds = 0.1;
-constexpr double kLogSeconds = 10;
-constexpr std::string_view kEraseLine = "\r\x1b[K";
+enum class Style { kBar, kLines, kJson, kOff };
+constexpr std::string_view kStyleNames[] = {"bar", "lines", "json", "off"};
+constexpr double kSecondsBetween[] = {0.1, 10, 0.5, INFINITY};
+
+// A notebook gives its commands a terminal, but in Kaggle's batch mode only the log is read.
+Style usual_style() {
+  const bool is_watched = environment("KAGGLE_KERNEL_RUN_TYPE") != "Batch";
+  const bool is_terminal = ::isatty(STDERR_FILENO) == 1 && environment("TERM") != "dumb";
+  return is_terminal && is_watched ? Style::kBar : Style::kLines;
+}
+
+std::atomic<Style> style = usual_style();
+std::atomic<int> drawn_columns = 0;
 
 // A failure to show progress is no reason to stop a run.
 void show(std::string_view text) {
@@ -22,47 +37,73 @@ void show(std::string_view text) {
 
 int terminal_columns() {
   winsize size{};
-  return ::ioctl(STDERR_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col > 0 ? size.ws_col : 80;
+  if (::ioctl(STDERR_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col > 0) return size.ws_col;
+  const double given = parse_number(environment("COLUMNS").value_or("")).value_or(80);
+  return static_cast<int>(std::clamp(given, 2.0, 1000.0));
+}
+
+// A character takes no more columns than bytes.
+std::string head_of_line(std::string line, size_t columns) {
+  while (columns > 0 && columns < line.size() && (line[columns] & 0xc0) == 0x80) --columns;
+  line.resize(std::min(columns, line.size()));
+  return line;
+}
+
+// A notebook knows the carriage return, but not the code that erases a line.
+std::string erased_bar() {
+  const int columns = std::min(drawn_columns.exchange(0), terminal_columns() - 1);
+  return columns > 0 ? fmt::format("\r{:{}}{}", "", columns, bar_eraser()) : "";
 }
 
 }  // namespace
 
-Console::Console() : is_terminal_(::isatty(STDERR_FILENO) == 1 && environment("TERM") != "dumb") {}
+void set_progress_style(std::string_view name) {
+  const auto index = std::ranges::find(kStyleNames, name) - kStyleNames;
+  style = index < std::ssize(kStyleNames) ? static_cast<Style>(index) : usual_style();
+}
+
+const char* bar_eraser() { return style == Style::kBar ? "\r\x1b[K" : ""; }
 
 void Console::line(std::string_view text) {
-  clear();
-  show(fmt::format("{}\n", text));
-  if (!is_terminal_) since_shown_ = {};
+  has_bar_ = false;
+  interject(text);
 }
 
 void Console::progress(const Progress& progress, bool now) {
-  if (!now && since_shown_.seconds() < (is_terminal_ ? kRedrawSeconds : kLogSeconds)) return;
+  if (!now && since_shown_.seconds() < kSecondsBetween[static_cast<int>(style.load())]) return;
   since_shown_ = {};
-  if (is_terminal_) {
-    show(fmt::format("{}{}", kEraseLine, draw_bar(progress, terminal_columns() - 1)));
+  if (style == Style::kBar) {
+    const std::string bar = draw_bar(progress, terminal_columns() - 1);
+    const int columns =
+        static_cast<int>(std::ranges::count_if(bar, [](char c) { return (c & 0xc0) != 0x80; }));
+    const std::string start = columns < drawn_columns ? erased_bar() : bar_eraser();
+    show(start + bar);
+    drawn_columns = columns;
     has_bar_ = true;
-  } else {
-    line(fmt::format("{}  {}", progress.title, fmt::join(progress.details, "  ")));
+  } else if (style == Style::kLines) {
+    line(fmt::format("[{:%H:%M:%S}] {}  {}", fmt::localtime(std::time(nullptr)), progress.title,
+                     fmt::join(progress.details, "  ")));
+  } else if (style == Style::kJson) {
+    line("\x1e" + to_line({{"title", progress.title},
+                           {"fraction", or_null(progress.fraction)},
+                           {"details", progress.details}}));
   }
 }
 
-void Console::interject(std::string_view text) const {
-  show(fmt::format("{}{}\n", is_terminal_ ? kEraseLine : "", text));
-}
+void Console::interject(std::string_view text) { show(fmt::format("{}{}\n", erased_bar(), text)); }
 
 void Console::clear() {
-  if (has_bar_) show(kEraseLine);
-  has_bar_ = false;
+  if (std::exchange(has_bar_, false)) show(erased_bar());
 }
 
 std::string draw_bar(const Progress& progress, int columns) {
   constexpr int64_t kNarrowest = 8, kWidest = 30;
   if (!progress.fraction) {
-    return fmt::format("{}  {}", progress.title, fmt::join(progress.details, "  "))
-        .substr(0, columns);
+    return head_of_line(fmt::format("{}  {}", progress.title, fmt::join(progress.details, "  ")),
+                        columns);
   }
   int64_t room = columns - std::ssize(progress.title) - 1;
-  if (room < kNarrowest) return progress.title.substr(0, columns);
+  if (room < kNarrowest) return head_of_line(progress.title, columns);
 
   std::string details;
   for (const std::string& detail : progress.details) {

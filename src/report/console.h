@@ -15,11 +15,20 @@ struct Progress {
   std::vector<std::string> details;  // The most useful first: a narrow terminal drops the last.
 };
 
-// In a terminal, progress is a bar that is redrawn in place. In a log it is a whole line now and
-// then.
+// How every Console shows progress, as --progress names it:
+//   bar    redrawn in place
+//   lines  a whole line now and then, with the time of day
+//   json   a line of Progress's members after the character 0x1e, for a program that draws its own
+//   off
+//   auto   a bar in a terminal, and else lines
+void set_progress_style(std::string_view name);
+
+// What takes a bar off the screen, or nothing if none is drawn. A signal handler may call it.
+const char* bar_eraser();
+
 class Console {
  public:
-  Console();
+  Console() = default;
   Console(const Console&) = delete;
   Console& operator=(const Console&) = delete;
   ~Console() { clear(); }
@@ -30,13 +39,12 @@ class Console {
   void progress(const Progress& progress, bool now = false);
 
   // A line in the place of the bar that another thread's Console may have drawn.
-  void interject(std::string_view text) const;
+  static void interject(std::string_view text);
 
   // Takes the bar off the screen.
   void clear();
 
  private:
-  bool is_terminal_;
   bool has_bar_ = false;
   Stopwatch since_shown_;
 };

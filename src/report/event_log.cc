@@ -12,22 +12,18 @@ namespace {
 constexpr std::string_view kPassing[] = {"download", "reading", "predicting",
                                          "waiting",  "phase",   "beat"};
 
-// Not a line that a kill has torn, nor one of work that the checkpoint does not hold.
-bool still_holds(std::string_view line, const Json& resumed) {
-  const Json event = Json::parse(line, nullptr, /*allow_exceptions=*/false);
-  if (!event.is_object()) return false;
-  const Json name = event.value("event", Json());
-  const bool is_evaluation = name == "evaluation" || name == "saved";
+// Not one of work that the checkpoint does not hold.
+bool still_holds(const Json& event, const Json& resumed) {
+  const Json& name = event.at("event");
+  const bool is_evaluation = name == "evaluation" || name == "mistakes" || name == "saved";
   return event.value("step", Json(0)) <= resumed.at(is_evaluation ? "evaluated" : "step");
 }
 
 void rewind_log(const fs::path& path, const Json& resumed) {
-  const MappedFile old(path);
   AtomicFile rewound(path);
-  std::string_view rest = old.bytes();
-  for (size_t end = 0; (end = rest.find('\n')) != rest.npos; rest.remove_prefix(end + 1)) {
-    if (still_holds(rest.substr(0, end), resumed)) rewound.write(rest.substr(0, end + 1));
-  }
+  read_log(path, [&](const Json& event) {
+    if (still_holds(event, resumed)) rewound.write(to_line(event) + "\n");
+  });
   rewound.commit();
 }
 
@@ -47,6 +43,32 @@ void EventLog::operator()(const Json& event) {
     file_ = std::make_unique<File>(path, O_WRONLY | O_CREAT | O_APPEND);
   }
   if (file_) file_->write(std::exchange(held_, {}));
+}
+
+Listener event_stream(const fs::path& path) {
+  return [file = std::make_shared<File>(path, O_WRONLY | O_CREAT | O_APPEND)](
+             const Json& event) mutable {
+    try {
+      if (file && event.at("event") != "beat") file->write(to_line(event) + "\n");
+    } catch (const Error&) {  // The loss of a follower is no reason to end a run.
+      file.reset();
+    }
+  };
+}
+
+void read_log(const fs::path& path, const Listener& listener) {
+  std::string line;
+  read_in_blocks(path, [&](std::string_view block) {
+    for (size_t end = 0; (end = block.find('\n')) != block.npos; block.remove_prefix(end + 1)) {
+      const Json event = parse_json(std::exchange(line, "").append(block.substr(0, end)));
+      if (event.contains("event")) listener(event);
+    }
+    line += block;
+  });
+}
+
+fs::path run_folder_of(const Json& start_event) {
+  return fs::path(start_event.at("log").get<std::string>()).parent_path();
 }
 
 }  // namespace octavo

@@ -3,7 +3,7 @@
 
 #include <memory>
 
-#include "base/json.h"
+#include "base/events.h"
 
 namespace octavo {
 
@@ -17,5 +17,13 @@ class EventLog {
   std::unique_ptr<File> file_;
   std::string held_;
 };
+
+// Appends every event to a file, from the first, and those that only show progress too.
+Listener event_stream(const fs::path& path);
+
+// Gives a log's events in order, without a line that is torn or still being written.
+void read_log(const fs::path& path, const Listener& listener);
+
+fs::path run_folder_of(const Json& start_event);
 
 }  // namespace octavo

@@ -10,8 +10,8 @@ namespace {
 constexpr size_t kListedLabels = 30, kListedRows = 5;
 
 std::string format_in_words(const Json& format) {
-  std::string words = fmt::format("{} in {}", format.at("name").get<std::string>(),
-                                  format.at("encoding").get<std::string>());
+  std::string words = format.at("name");
+  if (const auto encoding = member<std::string>(format, "encoding")) words += " in " + *encoding;
   if (const auto packed = member<std::string>(format, "compression"))
     words += ", packed with " + *packed;
   if (!format.contains("header")) return words;

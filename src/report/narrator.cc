@@ -220,7 +220,8 @@ std::string devices_in_words(const Json& devices) {
   if (platform != "cpu") {
     return fmt::format("{} ({}) in {}", count, text(devices, "kind"), text(devices, "precision"));
   }
-  return fmt::format("{} on {}, {} Octavo's kernels", count, counted(core_count(), "core"),
+  return fmt::format("{} on {}, {} Octavo's kernels", count,
+                     counted(devices.value("cores", core_count()), "core"),
                      devices.at("kernels") ? "with" : "without");
 }
 

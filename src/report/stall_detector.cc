@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "base/duration.h"
+#include "report/event_log.h"
 #include "report/narrator.h"
 
 namespace octavo {
@@ -30,7 +31,7 @@ void StallDetector::operator()(const Json& event) {
   } else if (name == "devices") {
     devices_ = event;
   } else if (name == "start") {
-    folder_ = fs::path(event.at("log").get<std::string>()).parent_path();
+    folder_ = run_folder_of(event);
     steps_ = event.at("settings").at("steps");
   } else if (name == "step") {
     step_ = event.at("step");
@@ -88,7 +89,7 @@ Json StallDetector::summary() const {
                   {"checkpoint", checkpoint_.is_null() ? Json() : checkpoint_.at("path")}};
   for (const char* unknown : {"stopped_by", "examples", "examples_per_second", "tokens_per_second",
                               "token_fill", "compiles", "utilisation", "host_wait_seconds",
-                              "bottleneck", "model", "model_step", "valid", "test"}) {
+                              "seconds", "bottleneck", "model", "model_step", "valid", "test"}) {
     summary[unknown] = nullptr;
   }
   return summary;

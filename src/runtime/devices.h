@@ -10,6 +10,7 @@
 #include "base/error.h"
 #include "base/file.h"
 #include "graph/program.h"
+#include "runtime/device_options.h"
 #include "runtime/hardware.h"
 #include "runtime/memory_use.h"
 
@@ -81,16 +82,6 @@ class Executable {
   MemoryUse memory_use_;
   bool was_cached_ = false;
   std::shared_ptr<DeviceEvents> in_flight_;  // See Devices.
-};
-
-struct DeviceOptions {
-  std::string platform = "auto";
-  fs::path plugin;
-  std::optional<int> count;
-  std::string precision = "auto";
-  bool kernels = true;
-  bool compile_cache = true;
-  bool deterministic = false;  // A GPU alone needs to be told.
 };
 
 class TooFewDevices : public InputError {

@@ -1,10 +1,10 @@
 #include "runtime/discovery.h"
 
 #include <algorithm>
-#include <cstdio>
 #include <cstdlib>
 
 #include "base/error.h"
+#include "base/python.h"
 #include "base/strings.h"
 #include "base/system.h"
 #include "runtime/host.h"
@@ -55,14 +55,13 @@ int gpus_visible(std::string_view list, int given) {
 }
 
 // Python is asked, since only it knows all the places where pip may have put a package.
-std::vector<std::string> python_folders() {
-  FILE* python = ::popen(
-      R"(python3 -c 'import sys; print(*sys.path, sep="\n")' </dev/null 2>/dev/null)", "re");
-  if (python == nullptr) return {};
+std::vector<std::string> python_folders() try {
   std::string lines;
-  for (int c = 0; (c = std::fgetc(python)) != EOF;) lines += static_cast<char>(c);
-  ::pclose(python);
+  run_python({"-c", R"(import sys; print(*sys.path, sep="\n"))"},
+             [&](std::string_view block) { lines += block; });
   return split_at(lines, "\n");
+} catch (const InputError&) {  // There may be no Python.
+  return {};
 }
 
 std::optional<fs::path> find_in(const std::vector<std::string>& folders, const fs::path& file) {
@@ -107,6 +106,14 @@ Finding find_gpus() {
   return {visible, fmt::format("{} (CUDA_VISIBLE_DEVICES leaves {})", words, visible)};
 }
 
+std::optional<fs::path> find_cpu_plugin() {
+  if (auto own = find_in({home_folder() / "plugins"}, kCpuPlugin)) return own;
+  // pip has usually put it beside Octavo's own package, which spares starting Python.
+  const fs::path packaged = fs::path("xla_plugins/xla_cpu_pjrt") / kCpuPlugin;
+  if (auto beside = find_in({home_folder().parent_path()}, packaged)) return beside;
+  return find_in(python_folders(), packaged);
+}
+
 std::optional<fs::path> find_libtpu() {
   if (const auto named = environment("TPU_LIBRARY_PATH")) {
     if (is_file(*named)) return *named;
@@ -118,7 +125,7 @@ std::optional<fs::path> find_libtpu() {
   for (const char* folder : {"/usr/local/lib", "/usr/lib/x86_64-linux-gnu", "/lib", "/usr/lib"}) {
     folders.push_back(system_path(folder));
   }
-  folders.push_back(program_folder() / "plugins");
+  folders.push_back(home_folder() / "plugins");
   return find_in(folders, "libtpu.so");
 }
 

@@ -8,6 +8,8 @@
 
 namespace octavo {
 
+constexpr std::string_view kCpuPlugin = "xla_cpu_pjrt.so";
+
 struct Finding {
   int count = 0;      // The chips that this process could use.
   std::string words;  // Such as "8 TPU chips (v5e)" or "no NVIDIA GPU".
@@ -18,6 +20,7 @@ Finding find_gpus();
 
 // $TPU_LIBRARY_PATH, else the pip package, else the loader's path, else plugins/ by the program.
 std::optional<fs::path> find_libtpu();
+std::optional<fs::path> find_cpu_plugin();
 
 // JAX's, from the Python environment.
 std::optional<fs::path> find_cuda_plugin();

@@ -5,7 +5,7 @@
 
 #include "base/array.h"
 #include "base/error.h"
-#include "runtime/protobuf.h"
+#include "base/protobuf.h"
 
 namespace octavo {
 namespace {

@@ -12,8 +12,6 @@
 namespace octavo {
 namespace {
 
-constexpr std::string_view kCpuPlugin = "xla_cpu_pjrt.so";
-
 struct Accelerator {
   std::string_view platform;
   Finding (*find)();
@@ -29,12 +27,11 @@ constexpr Accelerator kAccelerators[] = {
 };
 
 Platform cpu_platform(std::string reason) {
-  fs::path plugin = program_folder() / "plugins" / kCpuPlugin;
-  if (!fs::exists(plugin)) {
-    throw Error("the CPU plugin is missing: {}\nrun `make` again, or pass --plugin FILE",
-                plugin.string());
-  }
-  return {"cpu", std::move(plugin), std::move(reason)};
+  if (const auto plugin = find_cpu_plugin()) return {"cpu", *plugin, std::move(reason)};
+  throw Error(
+      "the CPU plugin is neither in {} nor among Python's packages\n"
+      "run `python3 -m pip install xla-cpu-pjrt`, or pass --plugin FILE",
+      (home_folder() / "plugins").string());
 }
 
 Platform choose_platform(const DeviceOptions& options) {

@@ -6,8 +6,8 @@
 #include <mutex>
 
 #include "base/error.h"
+#include "base/protobuf.h"
 #include "base/strings.h"
-#include "runtime/protobuf.h"
 
 namespace octavo {
 namespace {

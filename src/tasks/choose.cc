@@ -210,6 +210,17 @@ Labels merged_labels(const Spellings& spellings, const Dataset& train, bool is_e
   return labels;
 }
 
+// The column's own classes keep their order, so that a model's outputs have the data set's numbers.
+Labels as_declared(const Labels& found, const Dataset& train) {
+  Spellings spellings;
+  for (const std::string& name : train.classes) ++spellings[std::string(trim(name))];
+  const LabelIndex declared(train.classes);
+  const bool fits =
+      distinct_labels(spellings, /*is_exact=*/true).size() == train.classes.size() &&
+      std::ranges::all_of(found, [&](auto& label) { return declared.find(label).has_value(); });
+  return fits ? train.classes : found;
+}
+
 Labels find_classes(const Dataset& train, bool is_exact, const Events& events) {
   require_one_label_column(train, TaskKind::kClassify);
   Spellings spellings = spellings_in(train.labels);
@@ -225,7 +236,7 @@ Labels find_classes(const Dataset& train, bool is_exact, const Events& events) {
         "--label",
         label_column(train), quote(classes.at(0)));
   }
-  return classes;
+  return as_declared(classes, train);
 }
 
 Labels find_multiple_labels(const Dataset& train, bool is_exact, const Events& events) {
@@ -245,7 +256,7 @@ Labels find_multiple_labels(const Dataset& train, bool is_exact, const Events& e
   if (labels.empty()) {
     throw UnclearTask("{} has no labels\nchoose the column with --label", label_column(train));
   }
-  return labels;
+  return as_declared(labels, train);
 }
 
 void check_answers(Dataset& train, const Events& events) {
@@ -284,6 +295,12 @@ Choice infer_task(const Dataset& train, bool has_exact_labels) {
   }
   if (train.columns.label.size() > 1) {
     return {TaskKind::kMultilabel, "there are several label columns"};
+  }
+  const LabelIndex declared(train.classes);
+  if (!train.classes.empty() && train.labels.all_of([&](std::string_view label) {
+        return label.empty() || declared.find(label);
+      })) {
+    return {TaskKind::kClassify, quote(train.columns.label[0]) + " declares its classes"};
   }
   return Judge(train, has_exact_labels)();
 }

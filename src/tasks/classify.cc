@@ -114,6 +114,13 @@ class Classify : public Task {
     return tables;
   }
 
+  std::optional<Mistake> mistake(const Split& split, const Estimates& estimates,
+                                 int64_t row) const override {
+    const size_t truth = actual(split, row), chosen = best(estimates, row);
+    if (chosen == truth) return std::nullopt;
+    return Mistake{spec().labels[truth], spec().labels[chosen], estimates.values[row][chosen]};
+  }
+
   std::vector<std::string> fields() const override { return {"label"}; }
 
   Json prediction(const Dataset&, const Estimates& estimates, int64_t row) const override {

@@ -135,6 +135,23 @@ class Multilabel : public Task {
     return {{"classes", class_table(spec().labels, tally(split, estimates, rows))}};
   }
 
+  std::optional<Mistake> mistake(const Split& split, const Estimates& estimates,
+                                 int64_t row) const override {
+    std::vector<std::string_view> actual, given;
+    std::optional<double> worst;
+    for (size_t c = 0; c < labels_; ++c) {
+      const bool has_it = split.targets[row][c] >= kEven;
+      const double probability = estimates.values[row][c];
+      if (has_it) actual.push_back(spec().labels[c]);
+      if (is_given(estimates, row, c)) given.push_back(spec().labels[c]);
+      if (has_it == is_given(estimates, row, c)) continue;
+      worst = std::max(worst.value_or(0), has_it ? 1 - probability : probability);
+    }
+    if (!worst) return std::nullopt;
+    return Mistake{fmt::to_string(fmt::join(actual, ", ")), fmt::to_string(fmt::join(given, ", ")),
+                   *worst};
+  }
+
   std::vector<std::string> fields() const override { return {"labels"}; }
 
   Json prediction(const Dataset&, const Estimates& estimates, int64_t row) const override {

@@ -133,6 +133,15 @@ class Qa : public Task {
             {"f1", ratio(100 * f1, count)}};
   }
 
+  std::optional<Mistake> mistake(const Split& split, const Estimates& estimates,
+                                 int64_t row) const override {
+    const std::vector<Answer> answers = read_answers(split.data, row);
+    const Json predicted = prediction(split.data, estimates, row);
+    const std::string text = predicted.at("answer");
+    if (squad_score(text, answers, /*is_version_2=*/true).f1 > 0) return std::nullopt;
+    return Mistake{answers.empty() ? "" : answers[0].text, text, predicted.at("score")};
+  }
+
   std::vector<std::string> fields() const override { return {"answer", "start", "end", "score"}; }
 
   Json prediction(const Dataset& data, const Estimates& estimates, int64_t row) const override {

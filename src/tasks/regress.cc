@@ -96,6 +96,13 @@ class Regress : public Task {
             {"rmse", std::sqrt(loss)}};
   }
 
+  std::optional<Mistake> mistake(const Split& split, const Estimates& estimates,
+                                 int64_t row) const override {
+    const double actual = split.targets[row][0], predicted = estimates.values[row][0];
+    return Mistake{fmt::format("{:.4g}", actual), fmt::format("{:.4g}", predicted),
+                   std::abs(predicted - actual)};
+  }
+
   std::vector<std::string> fields() const override { return {"value"}; }
 
   Json prediction(const Dataset&, const Estimates& estimates, int64_t row) const override {

@@ -23,6 +23,11 @@ struct LossInputs {
   double smoothing = 0;
 };
 
+struct Mistake {
+  std::string actual, predicted;
+  double size = 0;  // The probability that the model gave it, or for a number the error.
+};
+
 using Rows = std::span<const int64_t>;
 
 class Task {
@@ -55,6 +60,9 @@ class Task {
   virtual Json metrics(const Split& split, const Estimates& estimates, Rows rows) const = 0;
   // The members that break the metrics down by class.
   virtual Json tables(const Split&, const Estimates&, Rows) const { return Json::object(); }
+
+  // Nothing, if the model has a labelled row right.
+  virtual std::optional<Mistake> mistake(const Split&, const Estimates&, int64_t row) const = 0;
 
   // The members of a prediction but for `scores`, which has one for each label.
   virtual std::vector<std::string> fields() const = 0;

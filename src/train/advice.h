@@ -13,6 +13,12 @@ struct Timing {
   double host_wait = 0;  // A part of `training`.
   double evaluating = 0;
   double saving = 0;
+
+  Json to_json() const {
+    return {
+        {"loading", loading},     {"compiling", compiling},   {"training", training - host_wait},
+        {"host_wait", host_wait}, {"evaluating", evaluating}, {"saving", saving}};
+  }
 };
 
 class Advisor {

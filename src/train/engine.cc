@@ -7,7 +7,9 @@ namespace octavo {
 Engine::Engine(const CommonOptions& options, const Events& events) : events_(events) {
   events_.begin("opening the devices");
   devices_ = std::make_shared<Devices>(options.devices);
-  events_.emit("devices", describe(hardware()));
+  Json found = describe(hardware());
+  found["cores"] = core_count();
+  events_.emit("devices", found);
 }
 
 Executable Engine::finish(Compilation<Executable>& compilation) {

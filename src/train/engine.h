@@ -4,6 +4,7 @@
 #include "data/used_rows.h"
 #include "models/config.h"
 #include "models/weights.h"
+#include "runtime/devices.h"
 #include "train/compilation.h"
 #include "train/options.h"
 

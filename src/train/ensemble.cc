@@ -48,7 +48,13 @@ Member load(const std::string& name, const std::vector<Input>& inputs, ColumnReq
   const Pretrained model(name, std::nullopt, events);
   const TrainedWith trained = TrainedWith::read(model);
   Member member{.name = name, .task = task_of(model, trained, options)};
-  member.config = with_head(model.config, member.task, trained.pooling);
+  const Custom& custom = options.custom;
+  if (!trained.custom_head.empty() && (trained.custom_head != custom.name || !custom.head)) {
+    throw InputError("the model {} has the custom head {}\nuse the program that trained it", name,
+                     quote(trained.custom_head));
+  }
+  member.config = with_head(model.config, member.task, trained.pooling,
+                            trained.custom_head.empty() ? HeadMaker() : custom.head);
   const StoredWeights weights(model.files.weights(), member.config);
   if (!weights.has_head()) {
     throw InputError(

@@ -58,7 +58,8 @@ void export_model(const fs::path& folder, const Job& job, const KeptModel& model
                             .pooling = job.pooling,
                             .max_length = job.fitting.max_length,
                             .stride = job.fitting.stride,
-                            .columns = job.train.data.columns};
+                            .columns = job.train.data.columns,
+                            .custom_head = job.custom_head()};
   Json config = trained.write(job.base, job.config);
   config["octavo"]["step"] = model.step;
   std::vector<NamedDims> tensors;

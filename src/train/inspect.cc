@@ -164,12 +164,11 @@ class Inspector {
                     {"text", data.columns.text},
                     {"text_pair", or_null(data.columns.text_pair)},
                     {"label", or_null(fmt::to_string(fmt::join(data.columns.label, ",")))}});
-    for (int64_t row = 0; row < std::min(kShownRows, data.rows()); ++row) {
-      const Texts texts = data.read_texts(data.places[row]);
+    data.read_texts(0, std::min(kShownRows, data.rows()), [&](int64_t row, const Texts& texts) {
       Json example = {{"text", texts.first}, {"label", label_of(train, task, row)}};
       if (texts.second) example["text_pair"] = *texts.second;
       report_["sample"].push_back(example);
-    }
+    });
     if (task == nullptr) return;
     report_["task"] = to_string(task->spec().kind);
     const std::vector<int64_t> counts = label_counts(*task, train);

@@ -92,6 +92,21 @@ void check_options(const Job& job) {
   }
 }
 
+void check_custom(const TrainOptions& options, TaskKind kind) {
+  const Custom& custom = options.custom;
+  if (!custom.head && !custom.loss) return;
+  if (custom.name.empty()) throw Error("a custom head or loss needs a name\nset Custom::name");
+  if (kind == TaskKind::kQa) {
+    throw InputError("a custom head or loss does not apply to the task qa\nuse `octavo train`");
+  }
+  if (custom.head && (!options.pooling.empty() || options.head_dropout)) {
+    throw InputError("--pooling and --head-dropout do not apply to a custom head\nleave them out");
+  }
+  if (custom.loss && options.label_smoothing > 0) {
+    throw InputError("--label-smoothing does not apply to a custom loss\nleave it out");
+  }
+}
+
 // It reads the head too, so that a damaged tensor is found now.
 std::string hash_encoder(const StoredWeights& weights, const ModelConfig& config) {
   Hash hash;
@@ -117,11 +132,12 @@ Job::Job(const TrainOptions& options, const DataFiles& files, int devices, const
   const TaskSpec& spec = task->spec();
   best_by = options.best_by.empty() ? task->rankings()[0] : options.best_by;
   check_options(*this);
+  check_custom(options, spec.kind);
   sampler = make_sampler(options.balance, *task, train);
 
   pooling =
       options.pooling.empty() ? TrainedWith::read(base).pooling : parse_pooling(options.pooling);
-  config = with_head(base.config, spec, pooling);
+  config = with_head(base.config, spec, pooling, options.custom.head);
   if (options.dropout) config.dropout.set_all(static_cast<float>(*options.dropout));
   if (options.head_dropout) {
     config.dropout.text_head = config.dropout.span_head = *options.head_dropout;
@@ -169,7 +185,8 @@ void Job::load_weights(const Events& events) {
   const TrainedWith earlier = TrainedWith::read(base);
   StoredWeights stored(base.files.weights(), config);
   events.begin("loading the model's weights");
-  const bool is_same_head = earlier.task && earlier.pooling == pooling && stored.has_head();
+  const bool is_same_head = earlier.task && earlier.pooling == pooling &&
+                            earlier.custom_head == custom_head() && stored.has_head();
   const auto kept =
       is_same_head ? continue_head(task->spec(), earlier, !options.positive_label.empty(), events)
                    : std::nullopt;
@@ -207,7 +224,8 @@ Json Job::settings() const {
           {"max_length", fitting.max_length},
           {"stride", is_qa ? Json(fitting.stride) : Json()},
           {"normalize_tweets", or_null(options.normalize_tweets)},
-          {"pooling", is_qa ? Json() : Json(to_string(pooling))},
+          {"pooling", is_qa || options.custom.head ? Json() : Json(to_string(pooling))},
+          {"custom", or_null(options.custom.name)},
           {"dropout", or_null(options.dropout)},
           {"head_dropout", or_null(options.head_dropout)},
           {"freeze", or_null(options.freeze)},

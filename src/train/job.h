@@ -23,6 +23,9 @@ struct Job {
     return {train.data.tokens.lengths(), batch_size, options.seed, sampler};
   }
 
+  // Empty for the family's own.
+  std::string custom_head() const { return options.custom.head ? options.custom.name : ""; }
+
   // The options with every choice made.
   Json settings() const;
 

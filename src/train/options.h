@@ -2,8 +2,10 @@
 // data.
 #pragma once
 
-#include "data/columns.h"
-#include "runtime/devices.h"
+#include "data/read_options.h"
+#include "data/roles.h"
+#include "models/custom.h"
+#include "runtime/device_options.h"
 
 namespace octavo {
 
@@ -20,6 +22,7 @@ struct CommonOptions {
   std::string layers = "auto";
   DeviceOptions devices;
   std::optional<double> step_timeout;  // In seconds, as all times are.
+  Custom custom;
 };
 
 struct TrainOptions : CommonOptions {

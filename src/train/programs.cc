@@ -36,7 +36,9 @@ Tensors Programs::gradient(const Tensors& frozen, const Tensors& trained,
   const Tensor example_weights = inputs.one();  // 0 in an empty slot.
   const Tensor logits = Model(concat({frozen, trained}), config_)(batch, Noise(inputs.one()));
   const Tensor losses =
-      objective_.task->losses({logits, targets, batch, objective_.label_smoothing});
+      objective_.custom_loss
+          ? checked(objective_.custom_loss(logits, targets), example_weights.dims(), "loss")
+          : objective_.task->losses({logits, targets, batch, objective_.label_smoothing});
   const Tensor loss = sum(losses * example_weights);
   return concat({sharding_.join(grad(loss, trained)), {loss}});
 }

@@ -18,6 +18,7 @@ struct Objective {
   // For the last weights of the model. Those before them are frozen: no gradient is traced for
   // them, and they have no moments.
   std::vector<WeightRule> rules;
+  Loss custom_loss;
 };
 
 class Programs {

@@ -13,31 +13,10 @@
 namespace octavo {
 namespace {
 
-// So many steps may be queued, and so the devices have work while the host is held up.
-constexpr size_t kStepsAhead = 4;
-
 PassWork work_of(const Job& job, const std::optional<Split>& split) {
   if (!split) return {};
   const TokenStore& tokens = split->data.tokens;
   return {forward_flops(job.config, tokens.lengths()), static_cast<double>(tokens.token_count())};
-}
-
-std::string rows_in_words(const Dataset& data, const std::vector<int32_t>& examples) {
-  constexpr size_t kMostShown = 256;
-  std::map<uint32_t, std::set<uint32_t>> by_file;
-  for (const int32_t example : std::span(examples).first(std::min(examples.size(), kMostShown))) {
-    const Place place = data.places[data.row_of(example)];
-    by_file[place.file].insert(place.number);
-  }
-  std::vector<std::string> parts;
-  for (const auto& [file, lines] : by_file) {
-    parts.push_back(fmt::format("{}, {}{} {}", data.files[file].path.string(),
-                                data.files[file].unit, lines.size() > 1 ? "s" : "",
-                                fmt::join(lines, ", ")));
-  }
-  if (examples.size() > kMostShown)
-    parts.push_back(fmt::format("{} more", examples.size() - kMostShown));
-  return fmt::format("that step has {}", fmt::join(parts, " and "));
 }
 
 }  // namespace
@@ -146,6 +125,7 @@ void Run::train() {
 
 // The host packs and uploads ahead, and reads a loss only once later steps are queued behind it.
 void Run::train_until_pause() {
+  events_.emit("timing", {{"seconds", timing().to_json()}});
   events_.begin("training", Wait::kDevices);
   const Tally tally(timing_.training);
   std::deque<Step> running;
@@ -166,13 +146,7 @@ void Run::train_until_pause() {
 
 // `lap` has run since the step before it ended.
 void Run::finish(const Step& step, Stopwatch& lap) {
-  const Array report = step.report.download();
-  const float loss = report.values<float>()[0];
-  const float grad_norm = report.values<float>()[1];
-  if (!std::isfinite(loss) || !std::isfinite(grad_norm)) {
-    report_divergence(job_, std::isfinite(loss) ? "the gradient" : "the loss", step.update.step,
-                      rows_in_words(job_.train.data, step.examples));
-  }
+  const auto [loss, grad_norm] = trainer_->finish(step);
   state_.step = step.update.step;
   state_.examples += std::ssize(step.examples);
   ++steps_;
@@ -264,6 +238,12 @@ bool Run::has_time_for(int64_t step) const {
   return !deadline_ || steps_ == 0 || deadline_->allows(step - state_.step, watch_.seconds());
 }
 
+Timing Run::timing() const {
+  Timing timing = timing_;
+  timing.compiling = engine_.compile_wait_seconds();
+  return timing;
+}
+
 std::optional<double> Run::peak_flops() const {
   const Hardware& hardware = engine_.hardware();
   if (!hardware.peak_flops) return std::nullopt;
@@ -276,8 +256,7 @@ Json Run::conclude(std::string_view status, const Json& stopped_by, const Json& 
   };
   // A failure may have come in the middle of a step, which leaves no rate to give.
   const double seconds = error.is_null() ? timing_.training : 0;
-  Timing timing = timing_;
-  timing.compiling = engine_.compile_wait_seconds();
+  const Timing timing = this->timing();
   const ModelStore& store = selection_->store();
   const int64_t model_step = store.best_step();
   const auto model = std::ranges::find(state_.kept, model_step, &KeptModel::step);
@@ -294,6 +273,7 @@ Json Run::conclude(std::string_view status, const Json& stopped_by, const Json& 
                   {"compiles", engine_.compiles()},
                   {"utilisation", ratio(flops_, seconds * peak_flops().value_or(0))},
                   {"host_wait_seconds", timing.host_wait},
+                  {"seconds", timing.to_json()},
                   {"bottleneck", Advisor(job_, *strategy_, engine_.hardware()).bottleneck(timing)},
                   {"peak_rss_mb", peak_rss_mb()},
                   {"checkpoint", or_null(checkpoint_.string())},

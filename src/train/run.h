@@ -35,6 +35,7 @@ class Run {
   bool is_save_due(int64_t step) const;
   bool has_time_for(int64_t step) const;
 
+  Timing timing() const;
   std::optional<double> peak_flops() const;
   Json conclude(std::string_view status, const Json& stopped_by, const Json& error = {}) const;
 

@@ -18,7 +18,7 @@ constexpr int kVersion = 1;
 // first two make those claims.
 constexpr const char* kOutputs[] = {"summary.json", "checkpoints",           "model",
                                     "best",         "predictions/valid.csv", "predictions/test.csv",
-                                    "events.jsonl"};
+                                    "events.jsonl", "tensorboard",           "report.html"};
 
 // NAME.tmp, NAME.old.tmp or NAME.PID.tmp, as base/ names what is half written or half removed.
 bool is_draft_of(const fs::path& path, const fs::path& target) {

@@ -3,6 +3,7 @@
 #include "base/folder.h"
 #include "tasks/predictions.h"
 #include "train/export.h"
+#include "train/validation.h"
 
 namespace octavo {
 
@@ -10,6 +11,9 @@ Selection::Selection(Engine& engine, const Job& job, const Strategy& strategy, T
     : events_(engine.events()), job_(job), timing_(timing), store_(job.options.out) {
   if (job.valid) validator_.emplace(engine, job.valid->data.tokens, strategy.validation());
   if (job.test) tester_.emplace(engine, job.config, job.test->data.tokens, job.options);
+  if (!job.valid) return;
+  events_.begin("reading the texts of " + job.valid->data.name);
+  mistakes_.emplace(*job.valid);
 }
 
 void Selection::forget_missing(RunState& state) const {
@@ -53,10 +57,7 @@ void Selection::consider(const Trainer& trainer, RunState& state) {
     validator_->wait_for_program();
     const Tally tally(timing_.evaluating);
     events_.begin("evaluating", Wait::kDevices);
-    const Split& valid = *job_.valid;
-    estimates = job_.task->decode(valid, (*validator_)(trainer.weights_for(validator_->rows())));
-    model.thresholds = job_.task->tuned(valid, estimates);
-    model.scores = score(*make_task(task_with(job_, model)), valid, estimates);
+    estimates = validate(job_, trainer, *validator_, model);
   }
 
   RunState next = state;
@@ -73,8 +74,9 @@ void Selection::consider(const Trainer& trainer, RunState& state) {
     const Tally tally(timing_.saving);
     if (validator_ && place == 0) {
       events_.begin("writing the predictions");
-      PredictionFile(store_.new_predictions(model.step))
-          .write(*make_task(task_with(job_, model)), job_.valid->data, estimates);
+      const std::unique_ptr<Task> task = make_task(task_with(job_, model));
+      PredictionFile(store_.new_predictions(model.step)).write(*task, job_.valid->data, estimates);
+      events_.emit("mistakes", {{"step", model.step}, {"rows", (*mistakes_)(*task, estimates)}});
     }
     store_.arrange(next.kept_steps());
     sweep(next);

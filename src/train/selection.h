@@ -1,6 +1,7 @@
 // Scores the model as it trains, exports the best ones, and tests the very best.
 #pragma once
 
+#include "tasks/mistakes.h"
 #include "train/advice.h"
 #include "train/model_store.h"
 #include "train/predictor.h"
@@ -24,8 +25,8 @@ class Selection {
   void wait_for_programs();
   void rehearse_export(const Trainer& trainer);
 
-  // Ranks the model at state.step, and exports it if it is kept. Emits `evaluation` and `saved`.
-  // May throw Interrupted, and then changes nothing.
+  // Ranks the model at state.step, and exports it if it is kept. Emits `evaluation`, `mistakes`
+  // and `saved`. May throw Interrupted, and then changes nothing.
   void consider(const Trainer& trainer, RunState& state);
   // Removes the models that neither `state` nor a checkpoint needs.
   void sweep(const RunState& state) const;
@@ -42,6 +43,7 @@ class Selection {
   Timing& timing_;
   ModelStore store_;
   std::optional<Predictor> validator_, tester_;
+  std::optional<MistakeFinder> mistakes_;
 };
 
 }  // namespace octavo

@@ -70,7 +70,8 @@ Strategy::Strategy(const Job& job, Hardware hardware)
     : job_(job),
       hardware_(std::move(hardware)),
       config_(job.config),
-      objective_{job.task, job.options.label_smoothing, make_rules(job.config, job.options)},
+      objective_{job.task, job.options.label_smoothing, make_rules(job.config, job.options),
+                 job.options.custom.loss},
       rows_(job.train.data.tokens, job.config.vocabulary, job.config.padding_id) {
   config_.form.frozen = job.options.freeze.value_or(0);
   config_.form.is_loop = prefers_loop(job.options, hardware_, config_, run_flops(job, config_));

@@ -64,6 +64,7 @@ TrainedWith TrainedWith::read(const Pretrained& model) {
   if (!trained.is_ours || !trained.task) return trained;
 
   trained.pooling = parse_pooling(ours.get("pooling", std::string(to_string(trained.pooling))));
+  trained.custom_head = ours.get<std::string>("head", "");
   trained.max_length = ours.size("max_length", model.config.longest());
   if (const auto stride = ours.get<int64_t>("stride", -1); stride >= 0) trained.stride = stride;
   trained.columns = {.text = ours.get<std::string>("text", ""),
@@ -108,6 +109,8 @@ Json TrainedWith::write(const Pretrained& base, const ModelConfig& config) const
   ours["label"] = columns.label.size() == 1 ? Json(columns.label[0]) : Json(columns.label);
   if (is_qa) {
     ours["stride"] = *stride;
+  } else if (!custom_head.empty()) {
+    ours["head"] = custom_head;
   } else {
     ours["pooling"] = to_string(pooling);
   }
@@ -145,14 +148,20 @@ std::optional<TaskSpec> continue_head(TaskSpec task, const TrainedWith& earlier,
 }
 
 std::string foreign_head_warning(const ModelConfig& config) {
+  if (config.head.custom) {
+    return "the head is a custom one, so transformers can load only this model's encoder; the "
+           "program that has the head reads the whole";
+  }
   return fmt::format(
       "transformers has no {} head with {} pooling, so it can load only this model's encoder; "
       "`octavo predict` reads the whole",
       config.family->class_name, to_string(config.head.pooling));
 }
 
-ModelConfig with_head(ModelConfig config, const TaskSpec& task, Pooling pooling) {
-  config.head = {task.kind == TaskKind::kQa ? Pooling::kNone : pooling, task.outputs()};
+ModelConfig with_head(ModelConfig config, const TaskSpec& task, Pooling pooling,
+                      const HeadMaker& custom) {
+  if (custom) pooling = Pooling::kMean;
+  config.head = {task.kind == TaskKind::kQa ? Pooling::kNone : pooling, task.outputs(), custom};
   return config;
 }
 

@@ -17,6 +17,7 @@ struct TrainedWith {
   bool is_ours = false;
   std::optional<int64_t> max_length, stride;
   ColumnNames columns;
+  std::string custom_head;  // Its name, if it is one.
 
   static TrainedWith read(const Pretrained& model);
 
@@ -37,6 +38,7 @@ std::optional<TaskSpec> continue_head(TaskSpec task, const TrainedWith& earlier,
 std::string foreign_head_warning(const ModelConfig& config);
 
 // `config` with the head for a task.
-ModelConfig with_head(ModelConfig config, const TaskSpec& task, Pooling pooling);
+ModelConfig with_head(ModelConfig config, const TaskSpec& task, Pooling pooling,
+                      const HeadMaker& custom = {});
 
 }  // namespace octavo

@@ -1,5 +1,7 @@
 #include "train/trainer.h"
 
+#include <cmath>
+#include <set>
 #include <utility>
 
 #include "models/model.h"
@@ -22,6 +24,24 @@ std::string tensor_name(std::string_view part, const WeightSpec& spec) {
 // Without the word table's spare rows.
 Dims stored_dims(const WeightSpec& spec, const UsedRows& rows) {
   return spec.is_word_table() ? Dims{rows.used(), spec.dims[1]} : spec.dims;
+}
+
+std::string rows_in_words(const Dataset& data, const std::vector<int32_t>& examples) {
+  constexpr size_t kMostShown = 256;
+  std::map<uint32_t, std::set<uint32_t>> by_file;
+  for (const int32_t example : std::span(examples).first(std::min(examples.size(), kMostShown))) {
+    const Place place = data.places[data.row_of(example)];
+    by_file[place.file].insert(place.number);
+  }
+  std::vector<std::string> parts;
+  for (const auto& [file, lines] : by_file) {
+    parts.push_back(fmt::format("{}, {}{} {}", data.files[file].path.string(),
+                                data.files[file].unit, lines.size() > 1 ? "s" : "",
+                                fmt::join(lines, ", ")));
+  }
+  if (examples.size() > kMostShown)
+    parts.push_back(fmt::format("{} more", examples.size() - kMostShown));
+  return fmt::format("that step has {}", fmt::join(parts, " and "));
 }
 
 }  // namespace
@@ -99,9 +119,10 @@ Buffers Trainer::readable_weights() const {
   return concat({frozen_, sharding_.has_copies() ? copies_ : state_.weights});
 }
 
-Step Trainer::step() {
+Step Trainer::step(std::optional<double> learning_rate) {
   const Devices& devices = engine_.devices();
   Step step{feed_(++steps_)};
+  if (learning_rate) step.update.learning_rate = *learning_rate;
   const Buffer update = devices.upload(step.update.inputs());
   Buffers batches;
   for (const std::vector<Array>& batch : step.batches) batches.push_back(devices.upload(batch));
@@ -128,6 +149,14 @@ Step Trainer::step() {
   since_launch_ = {};  // Only now, since to let go of a donated array may wait for the step.
   if (frozen_.empty()) decay_ *= step.update.decay(strategy_.objective().rules[0]);
   return step;
+}
+
+StepReport Trainer::finish(const Step& step) const {
+  const Array values = step.report.download();
+  const StepReport report{values.values<float>()[0], values.values<float>()[1]};
+  if (std::isfinite(report.loss) && std::isfinite(report.grad_norm)) return report;
+  report_divergence(job_, std::isfinite(report.loss) ? "the gradient" : "the loss",
+                    step.update.step, rows_in_words(job_.train.data, step.examples));
 }
 
 std::function<Array(size_t)> Trainer::downloader(const Buffers& blocks) const {

@@ -13,6 +13,13 @@ struct Step : PackedStep {
   double host_wait_seconds = 0;  // At most so long did the devices stand idle before it.
 };
 
+struct StepReport {
+  float loss = 0, grad_norm = 0;
+};
+
+// So many steps may be queued, and so the devices have work while the host is held up.
+constexpr size_t kStepsAhead = 4;
+
 class Trainer {
  public:
   // Compiles the step, and meanwhile puts the job's weights on the devices, or those of the
@@ -23,8 +30,10 @@ class Trainer {
   int64_t device_bytes() const { return device_bytes_; }
 
   int64_t steps_started() const { return steps_; }
-  // Starts the next step, and returns without waiting for it.
-  Step step();
+  // Starts the next step, by default at the schedule's rate, and returns without waiting for it.
+  Step step(std::optional<double> learning_rate = {});
+  // Waits for a step. Throws Diverged if it was not finite.
+  StepReport finish(const Step& step) const;
 
   // Its lists are of blocks.
   const State<Buffer>& state() const { return state_; }

@@ -79,12 +79,17 @@ def checkpoints_of(run):
 def outcome(run):
     """All that a finished run holds, but for its times and paths."""
     timed = ("events.jsonl", "summary.json", "run.json", "state.json", "checksums")
+    timed += ("report.html",)
     files = {name: name.endswith(timed) or data for name, data in files_of(run.folder).items()}
+    files["curves"] = sum(files.pop(name) != b"" for name in list(files) if "tfevents" in name)
     state = run.folder / f"checkpoints/step-{run.summary['steps']}/state.json"
     return files | {
         "state": json.loads(state.read_text())["state"],
         "steps": [(e["step"], e["loss"], e["learning_rate"]) for e in run.events("step")],
         "evaluations": [(e["step"], e["best"], e["valid"]) for e in run.events("evaluation")],
+        "mistakes": [
+            (e["step"], [row["size"] for row in e["rows"]]) for e in run.events("mistakes")
+        ],
         "summary": [run.summary[key] for key in ("status", "steps", "examples", "valid", "test")],
     }
 

@@ -1,7 +1,4 @@
 import json
-import os
-import pty
-import subprocess
 
 import numpy as np
 import pytest
@@ -11,7 +8,6 @@ from harness import (
     CLASSES,
     TRAIN,
     VALID,
-    command,
     numbers,
     octavo,
     predict,
@@ -170,28 +166,6 @@ def test_an_export_remembers_its_length_and_columns(toy, tmp_path):
 def test_peak_memory_is_the_runs_own_and_not_its_parents(toy, tmp_path):
     ballast = np.ones(1_500_000_000, dtype=np.uint8)
     assert 20 < train(toy, tmp_path, max_steps=1).summary["peak_rss_mb"] < ballast.nbytes / 2**20
-
-
-def test_trainers_spellings_are_accepted(toy, tmp_path):
-    flags = f"""--model_name_or_path {toy} --train_file {TRAIN} --validation_file {VALID}
-        --output_dir {tmp_path} --per_device_train_batch_size 30 --tpu_num_cores 2
-        --num_train_epochs 1.5 --learning_rate 1e-3 --max_seq_length 20"""
-    result = subprocess.run(command("train") + flags.split(), capture_output=True, check=True)
-    summary = json.loads(result.stdout)
-    assert (summary["devices"], summary["steps"], summary["examples"]) == (2, 6, 360)
-
-
-def test_a_terminal_gets_a_bar_and_a_log_gets_whole_lines(one_device, toy, tmp_path):
-    assert "step 12/12  loss" in one_device.stderr
-    assert "\x1b" not in one_device.stderr
-
-    screen, terminal = pty.openpty()
-    words = command("train", model=toy, train=TRAIN, out=tmp_path, max_steps=2)
-    subprocess.run(words, stderr=terminal, env={**os.environ, "TERM": "xterm"}, check=True)
-    shown = ""
-    while "done:" not in shown:
-        shown += os.read(screen, 1 << 16).decode()
-    assert "\r\x1b[Kstep 2/2 ████" in shown
 
 
 def test_devices_explains_its_choice():

@@ -8,6 +8,11 @@ import pytest
 import samples
 from harness import LIBTPU, TRAIN, VALID, octavo, read_csv, write_csv
 
+pytestmark = pytest.mark.skipif(
+    not all(path.exists() for path in LIBTPU.values()),
+    reason="libtpu is not installed, so NOTHING was compiled for a TPU; run scripts/setup.sh tpu",
+)
+
 KAGGLE, CURRENT = LIBTPU
 SMALL = {"hidden_size": 128, "num_attention_heads": 2, "intermediate_size": 256}
 SMALL |= {"num_hidden_layers": 3, "max_position_embeddings": 514, "pad_token_id": 0}

@@ -27,9 +27,8 @@ class FakeTpu : public ::testing::Test {
     ::setenv(name, value, /*overwrite=*/1);
   }
   static Devices open(std::optional<int> count = {}, const char* precision = "auto") {
-    return Devices({.plugin = program_folder() / "plugins/fake_tpu.so",
-                    .count = count,
-                    .precision = precision});
+    return Devices(
+        {.plugin = home_folder() / "plugins/fake_tpu.so", .count = count, .precision = precision});
   }
 
  private:

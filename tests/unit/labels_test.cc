@@ -10,7 +10,7 @@ namespace {
 Dataset labelled(const Names& labels) {
   Dataset data{{.name = "data.csv",
                 .files = {{"data.csv"}},
-                .read_texts = [](Place) { return Texts(); },
+                .read_again = [](uint32_t, const auto&) {},
                 .columns = {.label = {"y"}}}};
   for (const std::string& label : labels) {
     data.places.push_back({.number = static_cast<uint32_t>(data.rows() + 2)});

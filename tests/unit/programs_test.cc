@@ -99,6 +99,7 @@ TEST(Programs, DonateTheWholeState) {
 
 // Compiled by the real TPU compiler, and not run. It pads arrays, so it may count more.
 TEST(Programs, DonateTheWholeStateOnATpu) {
+  if (!fs::exists(OCTAVO_LIBTPU)) GTEST_SKIP() << "libtpu is missing; run scripts/setup.sh tpu";
   // Where it is allowed, this process leaves the network, so that libtpu can reach nothing at all.
   static_cast<void>(::unshare(CLONE_NEWNET));
   const TpuTopology tpu(OCTAVO_LIBTPU, TpuSlice("v5e-8"), DType::kBF16);

@@ -1,4 +1,4 @@
-// Just enough of the protobuf encoding to write XLA's options and read its compiled programs.
+// Just enough of the protobuf encoding for XLA's options and programs, and TensorBoard's events.
 #pragma once
 
 #include <cstdint>
@@ -13,6 +13,13 @@ std::string varint(uint64_t value);
 // A message is its fields, end to end.
 std::string field(uint64_t number, int64_t value);
 std::string field(uint64_t number, const std::string& bytes);
+std::string float_field(uint64_t number, float value);
+std::string double_field(uint64_t number, double value);
+// The bytes of a number, the lowest first.
+template <class Number>
+std::string fixed(Number value) {
+  return {reinterpret_cast<const char*>(&value), sizeof value};
+}
 
 // A message's fields by their numbers. It views the bytes that it was read from.
 class Message {

@@ -1,4 +1,4 @@
-#include "runtime/protobuf.h"
+#include "base/protobuf.h"
 
 #include "base/error.h"
 
@@ -43,6 +43,14 @@ std::string field(uint64_t number, int64_t value) { return varint(number << 3) +
 
 std::string field(uint64_t number, const std::string& bytes) {
   return varint(number << 3 | 2) + varint(bytes.size()) + bytes;
+}
+
+std::string float_field(uint64_t number, float value) {
+  return varint(number << 3 | 5) + fixed(value);
+}
+
+std::string double_field(uint64_t number, double value) {
+  return varint(number << 3 | 1) + fixed(value);
 }
 
 Message::Message(std::string_view bytes) {

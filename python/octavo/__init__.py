@@ -1,0 +1,24 @@
+"""Fine-tunes Hugging Face encoders on a TPU, on GPUs or on a CPU.
+
+Each function runs the `octavo` program as a child process, so Python never owns a device. Its
+keywords are that command's flags, with underscores: see `octavo train --help`.
+"""
+
+from octavo._commands import devices, evaluate, inspect, plan, predict, report, train
+from octavo._process import STOP, Error, InputError
+from octavo._run import Run
+
+__all__ = [
+    "STOP",
+    "Error",
+    "InputError",
+    "Run",
+    "devices",
+    "evaluate",
+    "inspect",
+    "plan",
+    "predict",
+    "report",
+    "train",
+]
+__version__ = "0.1.0"

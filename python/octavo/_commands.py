@@ -1,0 +1,86 @@
+"""The program's commands, as functions."""
+
+from __future__ import annotations
+
+import json
+import os
+import tempfile
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from octavo._process import Call, Callback
+from octavo._run import Run
+
+if TYPE_CHECKING:
+    import pandas
+    from typing_extensions import Unpack
+
+    from octavo import _options
+
+Json = dict[str, Any]
+
+
+def train(*, on_event: Callback | None = None, **options: Unpack[_options.Train]) -> Run:
+    """Fine-tunes `model` on `train`, into the folder `out`. The same call again resumes.
+
+        run = octavo.train(model="FacebookAI/roberta-base", train=df, valid=dev, out="run")
+
+    Data is a path, a pandas or Polars frame, a `datasets.Dataset` or a list of dicts. `on_event`
+    gets each event, and may return `octavo.STOP`. A run that is stopped so, or by `time_limit`,
+    returns with the status "stopped". An interrupt saves a checkpoint, and is then raised.
+    """
+    with Call(on_event) as call:
+        outcome = call.run("train", options)
+    if not outcome.output:  # It was stopped before it had begun.
+        out = options.get("out") or options.get("output_dir") or ""
+        return Run(out, {"status": "stopped", "stopped_by": "signal", "steps": 0, "model": None})
+    summary = json.loads(outcome.output)
+    return Run((outcome.log or Path(summary["model"])).parent, summary)
+
+
+def predict(**options: Unpack[_options.Predict]) -> pandas.DataFrame:
+    """A row for each row of `data`, with its index if it is a frame of pandas'.
+
+    With `like`, a sample submission, the rows and columns are that one's. `out` also writes a file.
+    """
+    from octavo import _predictions
+
+    is_submission = options.get("like") is not None
+    with Call() as call:
+        folder = Path(call.enter_context(tempfile.TemporaryDirectory()))
+        out = Path(options.get("out") or folder / ("p.csv" if is_submission else "p.jsonl"))
+        call.run("predict", {**options, "out": out})
+        predictions = _predictions.read_file(out)
+    return predictions if is_submission else _predictions.aligned(predictions, options.get("data"))
+
+
+def evaluate(**options: Unpack[_options.Evaluate]) -> Json:
+    """The metrics of `model` on `data`."""
+    with Call() as call:
+        return dict(json.loads(call.run("evaluate", options).output))
+
+
+def plan(**options: Unpack[_options.Plan]) -> Json:
+    """What `train` would take with these options, here or on a `target` such as "v5e-8"."""
+    with Call() as call:
+        return dict(json.loads(call.run("plan", options, "--json").output))
+
+
+def inspect(data: _options.Data, **options: Unpack[_options.Inspect]) -> Json:
+    """How `data` is read: its columns, task, labels and first rows, and what is doubtful in it."""
+    with Call() as call:
+        files = call.words_for("data", data)
+        return dict(json.loads(call.run("inspect", options, "--json", "--", *files).output))
+
+
+def devices(**options: Unpack[_options.Devices]) -> Json:
+    """What was found on this machine, what a run would use, and why."""
+    with Call() as call:
+        return dict(json.loads(call.run("devices", options, "--json").output))
+
+
+def report(*runs: Run | _options.Path, out: _options.Path | None = None) -> Path:
+    """Writes one run's report, or a comparison of several, and returns the page's path."""
+    folders = [os.fspath(run.folder if isinstance(run, Run) else run) for run in runs]
+    with Call() as call:
+        return Path(call.run("report", {"out": out}, "--", *folders).output.removesuffix("\n"))

@@ -1,0 +1,417 @@
+"""Each function's keywords. `make format` writes this from the program's flags."""
+
+import os
+from collections.abc import Sequence
+from typing import Any, Literal, TypedDict
+
+Path = str | os.PathLike[str]
+Data = Any  # A path, a frame, a data set or a list of dicts; or a list of those.
+Column = str | int
+
+
+class TrainerArguments(TypedDict, total=False):
+    accelerator_config: Any
+    activation_checkpointing: Any
+    activation_checkpointing_kwargs: Any
+    adafactor: Any
+    adam_beta1: Any
+    adam_beta2: Any
+    adam_epsilon: Any
+    auto_find_batch_size: Any
+    average_tokens_across_devices: Any
+    batch_eval_metrics: Any
+    bf16: Any
+    bf16_full_eval: Any
+    cache_dir: Any
+    config_name: Any
+    data_seed: Any
+    dataloader_drop_last: Any
+    dataloader_in_order: Any
+    dataloader_multiprocessing_context: Any
+    dataloader_num_workers: Any
+    dataloader_persistent_workers: Any
+    dataloader_pin_memory: Any
+    dataloader_prefetch_factor: Any
+    dataset_config_name: Any
+    dataset_name: Any
+    ddp_backend: Any
+    ddp_broadcast_buffers: Any
+    ddp_bucket_cap_mb: Any
+    ddp_find_unused_parameters: Any
+    ddp_static_graph: Any
+    ddp_timeout: Any
+    debug: Any
+    deepspeed: Any
+    disable_tqdm: Any
+    do_eval: Any
+    do_predict: Any
+    do_regression: Any
+    do_train: Any
+    doc_stride: Any
+    early_stopping_patience: Any
+    enable_jit_checkpoint: Any
+    eval_accumulation_steps: Any
+    eval_dataset: Any
+    eval_delay: Any
+    eval_do_concat_batches: Any
+    eval_on_start: Any
+    eval_steps: Any
+    eval_strategy: Any
+    eval_use_gather_object: Any
+    evaluation_strategy: Any
+    fp16: Any
+    fp16_full_eval: Any
+    fp16_opt_level: Any
+    fsdp: Any
+    fsdp_config: Any
+    full_determinism: Any
+    gradient_accumulation_steps: Any
+    gradient_checkpointing: Any
+    gradient_checkpointing_kwargs: Any
+    greater_is_better: Any
+    group_by_length: Any
+    half_precision_backend: Any
+    hub_always_push: Any
+    hub_model_id: Any
+    hub_private_repo: Any
+    hub_revision: Any
+    hub_strategy: Any
+    hub_token: Any
+    ignore_data_skip: Any
+    ignore_mismatched_sizes: Any
+    include_for_metrics: Any
+    include_inputs_for_metrics: Any
+    include_num_input_tokens_seen: Any
+    include_tokens_per_second: Any
+    label_column_name: Any
+    label_names: Any
+    label_smoothing_factor: Any
+    length_column_name: Any
+    liger_kernel_config: Any
+    load_best_model_at_end: Any
+    local_rank: Any
+    log_level: Any
+    log_level_replica: Any
+    log_on_each_node: Any
+    logging_dir: Any
+    logging_first_step: Any
+    logging_nan_inf_filter: Any
+    logging_steps: Any
+    logging_strategy: Any
+    lr_scheduler_kwargs: Any
+    lr_scheduler_type: Any
+    max_answer_length: Any
+    max_eval_samples: Any
+    max_predict_samples: Any
+    max_seq_length: Any
+    max_train_samples: Any
+    metric_for_best_model: Any
+    metric_name: Any
+    model_name_or_path: Any
+    model_revision: Any
+    n_best_size: Any
+    neftune_noise_alpha: Any
+    no_cuda: Any
+    null_score_diff_threshold: Any
+    num_train_epochs: Any
+    optim: Any
+    optim_args: Any
+    optim_target_modules: Any
+    output_dir: Any
+    overwrite_cache: Any
+    overwrite_output_dir: Any
+    pad_to_max_length: Any
+    parallelism_config: Any
+    per_device_eval_batch_size: Any
+    per_device_train_batch_size: Any
+    prediction_loss_only: Any
+    preprocessing_num_workers: Any
+    project: Any
+    push_to_hub: Any
+    remove_unused_columns: Any
+    report_to: Any
+    restore_callback_states_from_checkpoint: Any
+    resume_from_checkpoint: Any
+    save_on_each_node: Any
+    save_only_model: Any
+    save_safetensors: Any
+    save_steps: Any
+    save_strategy: Any
+    save_total_limit: Any
+    shuffle_seed: Any
+    shuffle_train_dataset: Any
+    skip_memory_metrics: Any
+    task_name: Any
+    test_file: Any
+    text_column_names: Any
+    tf32: Any
+    token: Any
+    tokenizer_name: Any
+    torch_compile: Any
+    torch_compile_backend: Any
+    torch_compile_mode: Any
+    torch_empty_cache_steps: Any
+    tpu_metrics_debug: Any
+    tpu_num_cores: Any
+    trackio_bucket_id: Any
+    trackio_space_id: Any
+    trackio_static_space_id: Any
+    train_dataset: Any
+    train_file: Any
+    train_sampling_strategy: Any
+    trust_remote_code: Any
+    use_auth_token: Any
+    use_cache: Any
+    use_cpu: Any
+    use_fast_tokenizer: Any
+    use_liger_kernel: Any
+    validation_file: Any
+    version_2_with_negative: Any
+    warmup_ratio: Any
+    warmup_steps: Any
+
+
+class Train(TrainerArguments, total=False):
+    model: Path | None
+    dropout: float | None
+    head_dropout: float | None
+    pooling: Literal["cls", "mean", "mean-max"] | None
+    freeze: int | None
+    train: Data | None
+    valid: Data | None
+    task: Literal["auto", "classify", "multilabel", "regress", "qa"] | None
+    text: Column | None
+    text_pair: Column | None
+    label: Column | Sequence[Column] | None
+    id: Column | None
+    positive_label: str | int | None
+    max_length: int | None
+    stride: int | None
+    valid_text: Column | None
+    weight: Column | None
+    exact_labels: bool | None
+    normalize_tweets: bool | None
+    header: Literal["auto", "yes", "no"] | None
+    separator: str | None
+    quoting: Literal["auto", "on", "off"] | None
+    encoding: str | None
+    skip_lines: int | None
+    skip_bad_rows: bool | None
+    test: Data | None
+    test_text: Column | None
+    balance: Literal["none", "upsample", "downsample", "weights"] | None
+    valid_fraction: float | None
+    max_train_rows: int | None
+    max_valid_rows: int | None
+    metrics_by: Column | None
+    batch_size: int | None
+    per_device_batch_size: int | None
+    epochs: float | None
+    max_steps: int | None
+    learning_rate: float | None
+    layer_decay: float | None
+    label_smoothing: float | None
+    weight_decay: float | None
+    warmup: float | None
+    schedule: Literal["linear", "cosine", "constant"] | None
+    max_grad_norm: float | None
+    seed: int | None
+    platform: Literal["auto", "tpu", "cuda", "cpu"] | None
+    devices: int | None
+    plugin: Path | None
+    precision: Literal["auto", "fp32", "bf16"] | None
+    kernels: bool | None
+    deterministic: bool | None
+    compile_cache: bool | None
+    micro_batch_tokens: int | None
+    layers: Literal["auto", "loop", "unrolled"] | None
+    step_timeout: str | float | None
+    recompute: Literal["auto", "on", "off"] | None
+    out: Path | None
+    resume_from: Path | None
+    overwrite: bool | None
+    eval_every: str | int | None
+    save_every: str | int | None
+    best_by: str | None
+    keep: int | None
+    patience: int | None
+    time_limit: str | float | None
+    track: Literal["none", "wandb"] | None
+    run_name: str | None
+    config: Path | Sequence[Path] | None
+    progress: Literal["auto", "bar", "lines", "json", "off"] | None
+
+
+class Plan(TrainerArguments, total=False):
+    model: Path | None
+    dropout: float | None
+    head_dropout: float | None
+    pooling: Literal["cls", "mean", "mean-max"] | None
+    freeze: int | None
+    train: Data | None
+    valid: Data | None
+    task: Literal["auto", "classify", "multilabel", "regress", "qa"] | None
+    text: Column | None
+    text_pair: Column | None
+    label: Column | Sequence[Column] | None
+    id: Column | None
+    positive_label: str | int | None
+    max_length: int | None
+    stride: int | None
+    valid_text: Column | None
+    weight: Column | None
+    exact_labels: bool | None
+    normalize_tweets: bool | None
+    header: Literal["auto", "yes", "no"] | None
+    separator: str | None
+    quoting: Literal["auto", "on", "off"] | None
+    encoding: str | None
+    skip_lines: int | None
+    skip_bad_rows: bool | None
+    test: Data | None
+    test_text: Column | None
+    balance: Literal["none", "upsample", "downsample", "weights"] | None
+    valid_fraction: float | None
+    max_train_rows: int | None
+    max_valid_rows: int | None
+    metrics_by: Column | None
+    batch_size: int | None
+    per_device_batch_size: int | None
+    epochs: float | None
+    max_steps: int | None
+    learning_rate: float | None
+    layer_decay: float | None
+    label_smoothing: float | None
+    weight_decay: float | None
+    warmup: float | None
+    schedule: Literal["linear", "cosine", "constant"] | None
+    max_grad_norm: float | None
+    seed: int | None
+    platform: Literal["auto", "tpu", "cuda", "cpu"] | None
+    devices: int | None
+    plugin: Path | None
+    precision: Literal["auto", "fp32", "bf16"] | None
+    kernels: bool | None
+    deterministic: bool | None
+    compile_cache: bool | None
+    micro_batch_tokens: int | None
+    layers: Literal["auto", "loop", "unrolled"] | None
+    step_timeout: str | float | None
+    recompute: Literal["auto", "on", "off"] | None
+    out: Path | None
+    resume_from: Path | None
+    overwrite: bool | None
+    eval_every: str | int | None
+    save_every: str | int | None
+    best_by: str | None
+    keep: int | None
+    patience: int | None
+    time_limit: str | float | None
+    target: str | None
+    dump: Path | None
+    track: Literal["none", "wandb"] | None
+    run_name: str | None
+    config: Path | Sequence[Path] | None
+    progress: Literal["auto", "bar", "lines", "json", "off"] | None
+
+
+class Evaluate(TrainerArguments, total=False):
+    model: Path | Sequence[Path] | None
+    threshold: float | None
+    data: Data | None
+    task: Literal["auto", "classify", "multilabel", "regress", "qa"] | None
+    text: Column | None
+    text_pair: Column | None
+    label: Column | Sequence[Column] | None
+    id: Column | None
+    positive_label: str | int | None
+    max_length: int | None
+    stride: int | None
+    header: Literal["auto", "yes", "no"] | None
+    separator: str | None
+    quoting: Literal["auto", "on", "off"] | None
+    encoding: str | None
+    skip_lines: int | None
+    skip_bad_rows: bool | None
+    platform: Literal["auto", "tpu", "cuda", "cpu"] | None
+    devices: int | None
+    plugin: Path | None
+    precision: Literal["auto", "fp32", "bf16"] | None
+    kernels: bool | None
+    deterministic: bool | None
+    compile_cache: bool | None
+    micro_batch_tokens: int | None
+    layers: Literal["auto", "loop", "unrolled"] | None
+    step_timeout: str | float | None
+    metrics_by: Column | None
+    config: Path | Sequence[Path] | None
+    progress: Literal["auto", "bar", "lines", "json", "off"] | None
+
+
+class Predict(TrainerArguments, total=False):
+    model: Path | Sequence[Path] | None
+    threshold: float | None
+    data: Data | None
+    task: Literal["auto", "classify", "multilabel", "regress", "qa"] | None
+    text: Column | None
+    text_pair: Column | None
+    label: Column | Sequence[Column] | None
+    id: Column | None
+    positive_label: str | int | None
+    max_length: int | None
+    stride: int | None
+    header: Literal["auto", "yes", "no"] | None
+    separator: str | None
+    quoting: Literal["auto", "on", "off"] | None
+    encoding: str | None
+    skip_lines: int | None
+    skip_bad_rows: bool | None
+    platform: Literal["auto", "tpu", "cuda", "cpu"] | None
+    devices: int | None
+    plugin: Path | None
+    precision: Literal["auto", "fp32", "bf16"] | None
+    kernels: bool | None
+    deterministic: bool | None
+    compile_cache: bool | None
+    micro_batch_tokens: int | None
+    layers: Literal["auto", "loop", "unrolled"] | None
+    step_timeout: str | float | None
+    out: Path | None
+    like: Data | None
+    config: Path | Sequence[Path] | None
+    progress: Literal["auto", "bar", "lines", "json", "off"] | None
+
+
+class Inspect(TrainerArguments, total=False):
+    model: Path | None
+    valid: Data | None
+    task: Literal["auto", "classify", "multilabel", "regress", "qa"] | None
+    text: Column | None
+    text_pair: Column | None
+    label: Column | Sequence[Column] | None
+    id: Column | None
+    positive_label: str | int | None
+    max_length: int | None
+    stride: int | None
+    valid_text: Column | None
+    weight: Column | None
+    exact_labels: bool | None
+    normalize_tweets: bool | None
+    header: Literal["auto", "yes", "no"] | None
+    separator: str | None
+    quoting: Literal["auto", "on", "off"] | None
+    encoding: str | None
+    skip_lines: int | None
+    skip_bad_rows: bool | None
+    config: Path | Sequence[Path] | None
+    progress: Literal["auto", "bar", "lines", "json", "off"] | None
+
+
+class Devices(TypedDict, total=False):
+    platform: Literal["auto", "tpu", "cuda", "cpu"] | None
+    devices: int | None
+    plugin: Path | None
+    precision: Literal["auto", "fp32", "bf16"] | None
+    kernels: bool | None
+    deterministic: bool | None
+    compile_cache: bool | None

@@ -1,0 +1,227 @@
+"""Runs the program. All that it says goes into unnamed files, so it never waits for a reader."""
+
+import codecs
+import contextlib
+import enum
+import json
+import numbers
+import os
+import re
+import shutil
+import signal
+import subprocess
+import sys
+import tempfile
+import time
+from collections import deque
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO, Any
+
+from octavo import _frames
+from octavo._display import choose_display
+
+Event = dict[str, Any]
+Callback = Callable[[Event], object]
+
+WRONG_INPUT, STOPPED = 2, 75
+POLL_SECONDS = 0.05
+DATA = {"train", "valid", "test", "data", "like", "train_dataset", "eval_dataset"}
+DATA |= {"train_file", "validation_file", "test_file"}
+# The program's last words: a line that begins so, and those that are indented below it.
+ERROR = re.compile(r"(?:^|(?<=\n)|(?<=\x1b\[K))error: ([^\n]*(?:\n  [^\n]*)*)\n?\Z")
+
+
+class Error(RuntimeError):
+    """The program has failed. The message is its own: the cause, and then the cure."""
+
+
+class InputError(Error, ValueError):
+    """An option or the data is wrong."""
+
+
+class Request(enum.Enum):
+    STOP = "stop"
+
+
+STOP = Request.STOP
+"""What `on_event` returns to stop the run with a checkpoint."""
+
+
+def program() -> str:
+    path = os.environ.get("OCTAVO_PROGRAM") or str(Path(__file__).with_name("octavo"))
+    if not os.access(path, os.X_OK):
+        raise Error(f"the program is not at {path}\ninstall Octavo with pip, or set OCTAVO_PROGRAM")
+    return path
+
+
+def environment() -> dict[str, str]:
+    return {"OCTAVO_PYTHON": sys.executable, **os.environ}
+
+
+class Tail:
+    """A file that the program appends to, read as it grows."""
+
+    def __init__(self, file: IO[bytes]) -> None:
+        self.file = file
+        self._offset = 0
+        self._decoder = codecs.getincrementaldecoder("utf-8")(errors="replace")
+
+    def read(self) -> str:
+        data = os.pread(
+            self.file.fileno(), os.fstat(self.file.fileno()).st_size - self._offset, self._offset
+        )
+        self._offset += len(data)
+        return self._decoder.decode(data)
+
+
+@dataclass
+class Outcome:
+    output: str
+    log: Path | None  # Of a run that has started.
+
+
+class Call(contextlib.ExitStack):
+    """One command, from its keywords to its outcome."""
+
+    def __init__(self, on_event: Callback | None = None) -> None:
+        super().__init__()
+        self._on_event = on_event
+        self._frames: dict[str, int] = {}
+        self._unread: deque[Event] = deque()
+        self._torn_event = self._held = self._last_said = ""
+        self._log: Path | None = None
+        self._is_stopping = False
+
+    def _file(self) -> IO[bytes]:
+        return self.enter_context(tempfile.TemporaryFile())
+
+    def words_for(self, name: str, value: Any) -> list[str]:
+        """A word for each item of a list. A table is handed over, and its word names it."""
+        if isinstance(value, list | tuple) and not (name in DATA and _frames.is_records(value)):
+            return [word for item in value for word in self.words_for(name, item)]
+        if isinstance(value, enum.Enum):
+            value = value.value
+        if isinstance(value, os.PathLike):
+            return [os.fsdecode(value)]
+        if isinstance(value, str | numbers.Number) or name not in DATA:
+            return [str(value)]
+        count = sum(label.startswith(f"<{name}") for label in self._frames)
+        label = f"<{name} {count + 1}>" if count else f"<{name}>"
+        file = self._file()
+        try:
+            _frames.write_frame(file, value)
+        except ValueError as error:
+            raise InputError(f"{label} cannot be read: {error}") from None
+        file.flush()
+        self._frames[label] = file.fileno()
+        return [label]
+
+    def flags_for(self, options: Mapping[str, Any]) -> list[str]:
+        flags = []
+        for name, value in options.items():
+            words = [] if value is None else self.words_for(name, value)
+            if name == "label" and words:
+                words = [",".join(words)]
+            flags += [f"--{name}={word}" for word in words]
+        return flags
+
+    def run(self, command: str, options: Mapping[str, Any], *more: str) -> Outcome:
+        display = self._display = choose_display()
+        self._output, self._errors, self._events = (Tail(self._file()) for _ in range(3))
+        if command not in ("devices", "report"):
+            events = f"/proc/self/fd/{self._events.file.fileno()}"
+            options = {
+                **options,
+                "progress": options.get("progress") or display.style,
+                "events": events,
+            }
+        words = [program(), command, *self.flags_for(options), *more]
+        handed = {
+            "OCTAVO_FRAMES": json.dumps(self._frames),
+            "OCTAVO_PARENT": str(os.getpid()),
+            "COLUMNS": str(shutil.get_terminal_size().columns),
+        }
+        # In a session of its own, it hears of an interrupt only from here, and so only once.
+        self._child = subprocess.Popen(
+            words,
+            stdin=subprocess.DEVNULL,
+            stdout=self._output.file,
+            stderr=self._errors.file,
+            pass_fds=[self._events.file.fileno(), *self._frames.values()],
+            env=environment() | handed,
+            start_new_session=True,
+        )
+        try:
+            self._follow()
+        except BaseException as cause:
+            self._wind_down(cause)
+            raise
+        finally:
+            display.close()
+        self._check(self._child.returncode)
+        return Outcome(self._output.read(), self._log)
+
+    def _follow(self) -> None:
+        while True:
+            has_ended = self._child.poll() is not None
+            *lines, self._torn_event = (self._torn_event + self._events.read()).split("\n")
+            for event in map(json.loads, lines):
+                self._display.hear(event)
+                self._unread.append(event)
+            self._relay()
+            until = (
+                time.monotonic() + POLL_SECONDS
+            )  # So a slow callback does not freeze the display.
+            while self._unread and time.monotonic() < until:
+                self._deliver(self._unread.popleft())
+            if not self._unread:
+                if has_ended:
+                    return
+                time.sleep(POLL_SECONDS)
+
+    def _deliver(self, event: Event) -> None:
+        if event["event"] == "start":
+            self._log = Path(event["log"])
+        if self._on_event is not None and self._on_event(event) is STOP and not self._is_stopping:
+            self._is_stopping = True
+            self._child.terminate()
+
+    def _relay(self) -> None:
+        """An error is held back, since it becomes the exception."""
+        text = self._held + self._errors.read()
+        error = ERROR.search(text)
+        start = error.start() if error else len(text)
+        self._held = text[start:]
+        if start > 0:
+            self._last_said = (self._last_said + text[:start])[-1000:]
+            self._display.write(text[:start])
+
+    def _wind_down(self, cause: BaseException) -> None:
+        """Waits for the checkpoint, unless it is interrupted too."""
+        self._on_event = None
+        try:
+            self._child.send_signal(
+                signal.SIGINT if isinstance(cause, KeyboardInterrupt) else signal.SIGTERM
+            )
+            with contextlib.suppress(Exception):  # The display may be what has failed.
+                self._follow()
+                self._display.write(self._held)
+            self._child.wait()
+        finally:
+            self._child.kill()
+            self._child.wait()
+
+    def _check(self, status: int) -> None:
+        if status in (0, STOPPED):
+            return
+        if error := ERROR.search(self._held):
+            raise (InputError if status == WRONG_INPUT else Error)(error[1].replace("\n  ", "\n"))
+        if status == -signal.SIGKILL:
+            raise Error(
+                "the program was killed, perhaps for lack of memory\n"
+                "the same call resumes a run from its last checkpoint"
+            )
+        how = f"by signal {-status}" if status < 0 else f"with status {status}"
+        raise Error(f"the program has ended {how}, after saying\n{self._last_said}")

@@ -1,0 +1,57 @@
+"""Prints python/octavo/_options.py, from the flags that the program declares.
+
+python_options.py PROGRAM
+"""
+
+import json
+import subprocess
+import sys
+from typing import Any
+
+HEAD = '''"""Each function's keywords. `make format` writes this from the program's flags."""
+
+import os
+from collections.abc import Sequence
+from typing import Any, Literal, TypedDict
+
+Path = str | os.PathLike[str]
+Data = Any  # A path, a frame, a data set or a list of dicts; or a list of those.
+Column = str | int
+'''
+COMMANDS = ["train", "plan", "evaluate", "predict", "inspect", "devices"]
+OWN = {"json", "events"}  # The package sets these.
+DATA = {"train", "valid", "test", "data", "like"}
+BY_VALUE = {
+    "COL": "Column",
+    "COL[,COL..]": "Column | Sequence[Column]",
+    "LABEL": "str | int",
+    "TIME": "str | float",
+    "WHEN": "str | int",
+    **dict.fromkeys(["FILE", "DIR", "RUN", "M"], "Path"),
+}
+BY_TYPE = {"switch": "bool", "integer": "int", "number": "float", "text": "str"}
+
+
+def annotation(flag: dict[str, Any]) -> str:
+    if flag["name"] in DATA:
+        return "Data"
+    if flag["choices"]:
+        return f"Literal{json.dumps(flag['choices'])}"
+    kind = BY_VALUE.get(flag["value"], BY_TYPE[flag["type"]])
+    return f"{kind} | Sequence[{kind}]" if flag["repeats"] else kind
+
+
+def source(described: dict[str, Any]) -> str:
+    text = HEAD + "\n\nclass TrainerArguments(TypedDict, total=False):\n"
+    text += "".join(f"    {name}: Any\n" for name in sorted(described["trainer"]))
+    for command in COMMANDS:
+        base = "TypedDict" if command == "devices" else "TrainerArguments"
+        text += f"\n\nclass {command.title()}({base}, total=False):\n"
+        for flag in described["commands"][command]:
+            if flag["name"] not in OWN:
+                text += f"    {flag['name'].replace('-', '_')}: {annotation(flag)} | None\n"
+    return text
+
+
+if __name__ == "__main__":
+    print(source(json.loads(subprocess.check_output([sys.argv[1], "flags"]))), end="")

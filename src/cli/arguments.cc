@@ -1,0 +1,188 @@
+#include "cli/arguments.h"
+
+#include <CLI/CLI.hpp>
+#include <numeric>
+
+#include "base/error.h"
+#include "base/lists.h"
+#include "cli/config_file.h"
+#include "cli/trainer_arguments.h"
+
+namespace octavo {
+namespace {
+
+// Levenshtein's.
+size_t edit_distance(std::string_view a, std::string_view b) {
+  std::vector<size_t> row(b.size() + 1);
+  std::iota(row.begin(), row.end(), 0);
+  for (const char letter : a) {
+    size_t diagonal = row[0]++;
+    for (size_t i = 1; i < row.size(); ++i) {
+      const size_t changed = diagonal + (letter == b[i - 1] ? 0 : 1);
+      diagonal = std::exchange(row[i], std::min({changed, row[i] + 1, row[i - 1] + 1}));
+    }
+  }
+  return row.back();
+}
+
+// As "lr" and "learning" do "learning-rate".
+bool shortens(std::string_view part, std::string_view whole) {
+  std::string initials;
+  for (const std::string& word : split_at(whole, "-")) initials += word[0];
+  return part == initials || (part.size() > 2 && whole.starts_with(part));
+}
+
+class Resolver {
+ public:
+  explicit Resolver(const CLI::App& command) : command_(command) {}
+
+  Settings read(std::span<const std::string> words) const {
+    Settings settings;
+    for (size_t i = 0; i < words.size(); ++i) {
+      const std::string& word = words[i];
+      if (word == "--") {
+        for (const std::string& rest : words.subspan(i)) settings.push_back({.value = rest});
+        break;
+      }
+      if (!word.starts_with("--") || word.starts_with("--=")) {
+        settings.push_back({.value = word});
+        continue;
+      }
+      const size_t equals = word.find('=');
+      const std::string origin = word.substr(0, equals);
+      Setting setting = renamed({.name = dashed(origin.substr(2)), .origin = origin});
+      if (equals != word.npos) {
+        setting.value = word.substr(equals + 1);
+      } else if (i + 1 < words.size() && is_value_of(setting, words[i + 1])) {
+        setting.value = words[++i];
+      }
+      settings.push_back(setting);
+      // The rest of a list of Trainer's must not fall to the flag before it.
+      while (!declares(setting.name) && i + 1 < words.size() && !words[i + 1].starts_with("--")) {
+        settings.push_back({setting.name, words[++i], origin});
+      }
+    }
+    return settings;
+  }
+
+  // What is typed overrides every file, and a later file an earlier one.
+  Settings with_configs(Settings settings) const {
+    if (find("config") == nullptr) return settings;
+    const auto is_config = [](const Setting& s) { return s.name == "config" && s.value; };
+    const Settings typed = settings;
+    std::erase_if(settings, is_config);
+    for (auto file = typed.rbegin(); file != typed.rend(); ++file) {
+      if (!is_config(*file)) continue;
+      const Settings above = settings;
+      for (const Setting& written : read_config(*file->value)) {
+        if (is_config(written)) {
+          throw InputError("{} names another file\nrepeat --config instead", written.origin);
+        }
+        const Setting setting = renamed(written);
+        if (is_overridden(setting, above)) continue;
+        if (setting.name == "label" && !settings.empty() && settings.back().name == "label") {
+          *settings.back().value += "," + *setting.value;  // Its list has commas.
+        } else {
+          settings.push_back(setting);
+        }
+      }
+    }
+    return settings;
+  }
+
+  // With each truth as its flag spells it.
+  Settings checked(const Settings& settings) const {
+    Settings kept;
+    for (Setting setting : settings) {
+      const CLI::Option* flag = setting.name.empty() ? nullptr : &declared(setting);
+      const auto truth = parse_truth(setting.value.value_or(""));
+      if (flag != nullptr && truth) {
+        const std::string& type = flag->get_option_text();
+        if (type.ends_with("on|off")) setting.value = *truth ? "on" : "off";
+        if (type.ends_with("yes|no")) setting.value = *truth ? "yes" : "no";
+        if (is_switch(*flag) && !*truth) continue;
+        if (is_switch(*flag)) setting.value.reset();
+      } else if (flag != nullptr && is_switch(*flag) && setting.value) {
+        throw InputError("{} is {}\ngive it true or false", setting.origin, quote(*setting.value));
+      }
+      kept.push_back(setting);
+    }
+    return kept;
+  }
+
+  bool declares(const std::string& name) const { return find(name) != nullptr; }
+
+ private:
+  static bool is_switch(const CLI::Option& flag) { return flag.get_expected_min() == 0; }
+
+  const CLI::Option* find(const std::string& name) const {
+    return command_.get_option_no_throw("--" + name);
+  }
+
+  const CLI::Option& declared(const Setting& setting) const {
+    if (const CLI::Option* flag = find(setting.name)) return *flag;
+    std::vector<std::string> names;
+    for (const CLI::Option* flag : command_.get_options()) {
+      names = concat({names, flag->get_lnames()});
+    }
+    const CLI::App* program = command_.get_parent();
+    const std::string usage =
+        (program != nullptr ? program->get_name() + " " : "") + command_.get_name();
+    std::string hint = suggestion(setting.name, names, "--");
+    if (hint.empty() && declares("train")) hint = suggestion(setting.name, trainer_names(), "--");
+    throw InputError("{} is not a flag of `{}`\n{}see `{} --help`", setting.origin, usage, hint,
+                     usage);
+  }
+
+  // Trainer's switches may have a value, and Octavo's then do too.
+  bool is_value_of(const Setting& setting, const std::string& word) const {
+    const CLI::Option* flag = find(setting.name);
+    if (flag == nullptr) return !word.starts_with("--");
+    return !is_switch(*flag) || parse_truth(word);
+  }
+
+  bool is_overridden(const Setting& setting, const Settings& above) const {
+    const CLI::Option* flag = find(setting.name);
+    return std::ranges::any_of(above, [&](const Setting& other) {
+      const auto is_other = [&](const CLI::Option* rival) { return rival == find(other.name); };
+      return other.name == setting.name ||
+             (flag != nullptr && std::ranges::any_of(flag->get_excludes(), is_other));
+    });
+  }
+
+  const CLI::App& command_;
+};
+
+}  // namespace
+
+Settings resolve_arguments(const CLI::App& command, std::span<const std::string> words,
+                           std::vector<std::string>& notes) {
+  const Resolver resolver(command);
+  const auto declares = [&](const std::string& name) { return resolver.declares(name); };
+  return resolver.checked(
+      translate_trainer(resolver.with_configs(resolver.read(words)), declares, notes));
+}
+
+std::vector<std::string> to_words(const Settings& settings) {
+  std::vector<std::string> words;
+  for (const Setting& setting : settings) {
+    if (!setting.name.empty()) words.push_back("--" + setting.name);
+    if (setting.value) words.push_back(*setting.value);
+  }
+  return words;
+}
+
+std::string suggestion(std::string_view typed, const std::vector<std::string>& names,
+                       std::string_view prefix) {
+  const std::string lower = ascii_lower(typed);
+  const auto distance = [&](const std::string& name) { return edit_distance(lower, dashed(name)); };
+  auto nearest = std::ranges::min_element(names, {}, distance);
+  if (nearest == names.end() || distance(*nearest) > std::min<size_t>(3, (lower.size() + 2) / 3)) {
+    nearest = std::ranges::find_if(names, [&](const std::string& name) {
+      return shortens(lower, dashed(name)) || lower.starts_with(name);
+    });
+  }
+  return nearest == names.end() ? "" : fmt::format("did you mean {}{}?\n", prefix, *nearest);
+}
+
+}  // namespace octavo

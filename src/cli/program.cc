@@ -1,0 +1,247 @@
+// Flags to options, options to calls, and exceptions to an exit status.
+#include "cli/program.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <CLI/CLI.hpp>
+#include <cstdlib>
+#include <iostream>
+
+#include "cli/arguments.h"
+#include "cli/commands.h"
+#include "cli/exit.h"
+#include "cli/help.h"
+#include "cli/signals.h"
+#include "cli/watchdog.h"
+#include "report/event_log.h"
+#include "report/inspection.h"
+#include "report/narrator.h"
+#include "report/plan_table.h"
+#include "runtime/devices.h"
+#include "train/inference.h"
+#include "train/inspect.h"
+#include "train/plan.h"
+
+namespace octavo {
+namespace {
+
+using Words = std::vector<std::string>;
+
+// A file opened in the place of a closed stream would receive what is printed.
+void fill_closed_streams() {
+  for (int stream = 0; stream <= STDERR_FILENO; ++stream) {
+    if (::fcntl(stream, F_GETFD) < 0) ::open("/dev/null", O_RDONLY);
+  }
+}
+
+template <class Work>
+auto or_fail(const Work& work) try {
+  return work();
+} catch (const InputError& error) {
+  fail(error.what(), kWrongInput);
+} catch (const OutOfDeviceMemory& error) {
+  fail(std::string(error.what()) + "\npass a smaller --micro-batch-tokens or --max-length",
+       kFailed);
+} catch (const std::exception& error) {
+  fail(error.what(), kFailed);
+}
+
+// False if the help or the version was asked for, and has been printed.
+bool parse(CLI::App& app, Words words, std::string_view usage) try {
+  std::ranges::reverse(words);
+  app.parse(words);
+  return true;
+} catch (const CLI::Success& help) {
+  app.exit(help);
+  return false;
+} catch (const CLI::ParseError& error) {
+  throw InputError("{}\nsee `{} --help`", error.what(), usage);
+}
+
+// Without what only says where the run goes, and how it is followed.
+Words words_of_job(Settings settings) {
+  const Words others{"out",      "overwrite", "resume-from", "time-limit",
+                     "progress", "events",    "track",       "run-name"};
+  std::erase_if(settings, [&](const Setting& s) { return std::ranges::count(others, s.name) > 0; });
+  return to_words(settings);
+}
+
+class Commands {
+ public:
+  Commands(const std::string& name, const Custom& custom, Events& events)
+      : events_(events), app_("Fine-tunes Hugging Face encoders.", name) {
+    app_.set_version_flag("--version", "octavo " OCTAVO_VERSION);
+    app_.require_subcommand(0, 1);
+    training_.custom = planning_.custom = inference_.custom = custom;
+    add_model_commands();
+    add_other_commands();
+    add_examples(app_);
+    events_.listen(std::ref(narrator_));
+  }
+
+  ExitStatus run(const Words& typed) {
+    if (typed.empty()) {
+      std::cerr << app_.help();
+      return kWrongInput;
+    }
+    if (typed[0].starts_with('-')) return parse(app_, typed, app_.get_name()) ? kWrongInput : kDone;
+    const CLI::App& command = find_command(typed[0]);
+    const Settings settings = resolve_arguments(command, std::span(typed).subspan(1), notes_);
+    job_words_ = concat({{app_.get_name(), typed[0]}, words_of_job(settings)});
+    parse(app_, concat({{typed[0]}, to_words(settings)}), app_.get_name() + " " + typed[0]);
+    return kDone;
+  }
+
+ private:
+  const CLI::App& find_command(const std::string& name) const {
+    Words names;
+    for (const CLI::App* command : app_.get_subcommands({})) {
+      if (command->get_name() == name) return *command;
+      names.push_back(command->get_name());
+    }
+    throw InputError("{} is not a command\n{}see `{} --help`", quote(name), suggestion(name, names),
+                     app_.get_name());
+  }
+
+  CLI::App& add(const std::string& name, const std::string& description,
+                std::function<void()> act) {
+    return *app_.add_subcommand(name, description)->callback([this, name, act = std::move(act)] {
+      set_progress_style(front_.progress);
+      if (!front_.events.empty()) events_.listen(event_stream(front_.events));
+      if (name != "train") tell_notes();
+      act();
+    });
+  }
+
+  void tell_notes() const {
+    for (const std::string& note : notes_) events_.note(note);
+  }
+
+  void add_json_flag(CLI::App& command) {
+    command.add_flag("--json", as_json_, "Print one JSON object");
+  }
+
+  void add_model_commands() {
+    CLI::App& train = add("train", "Fine-tune a model to classify, score or answer", [this] {
+      train_and_print(training_, front_, events_, [this] {
+        std::error_code gone;
+        events_.emit("command", {{"words", job_words_},
+                                 {"folder", fs::current_path(gone).string()},
+                                 {"version", OCTAVO_VERSION}});
+        tell_notes();
+      });
+    });
+    add_train_flags(train, training_);
+    add_tracking_flags(train, front_);
+
+    CLI::App& scoring = add("evaluate", "Print a model's metrics on a file, as JSON", [this] {
+      const Watchdog watchdog(events_, inference_.step_timeout);
+      print_result(to_line(evaluate(inference_, events_)));
+    });
+    add_evaluate_flags(scoring, inference_);
+
+    CLI::App& predicting = add("predict", "Write a prediction for each row of a file", [this] {
+      const Watchdog watchdog(events_, inference_.step_timeout);
+      predict(inference_, events_);
+    });
+    add_predict_flags(predicting, inference_);
+
+    CLI::App& planning =
+        add("plan", "Tell what training would take, on a TPU too, without one", [this] {
+          const Watchdog watchdog(events_, planning_.step_timeout);
+          const Json planned = plan(planning_, events_);
+          print_result(as_json_ ? to_line(planned) : plan_in_words(planned));
+        });
+    add_plan_flags(planning, planning_);
+    add_tracking_flags(planning, front_);
+    add_json_flag(planning);
+
+    CLI::App& inspecting =
+        add("inspect", "Show how a file is read, and what is doubtful in it", [this] {
+          const Json report = inspect(training_, events_);
+          narrator_.clear();
+          print_result(as_json_ ? to_line(report) : inspection_in_words(report));
+        });
+    add_inspect_flags(inspecting, training_);
+    add_json_flag(inspecting);
+
+    for (CLI::App* command : {&train, &scoring, &predicting, &planning, &inspecting})
+      add_front_flags(*command, front_);
+  }
+
+  void add_other_commands() {
+    CLI::App& report = add("report", "Write a run's report, or compare runs, as one HTML page",
+                           [this] { write_report(runs_, page_); });
+    report.add_option("RUN", runs_, "The --out folder of a run; it may repeat")->required();
+    report.add_option("--out", page_, "[default: RUN/report.html, or for several comparison.html]")
+        ->option_text("FILE");
+
+    CLI::App& cache = add("cache", "List or clear the caches of tokens and programs",
+                          [this] { manage_cache(action_ == "clear", as_json_); });
+    cache.add_option("action", action_, "[default: list]")->check(CLI::IsMember({"list", "clear"}));
+    add_json_flag(cache);
+
+    add_model_flag(add("tokenize", "Turn JSON strings, one a line, into ids and offsets",
+                       [this] { tokenize_lines(training_.model, events_); }),
+                   training_.model);
+
+    CLI::App& devices = add("devices", "Show what a run would use, and why",
+                            [this] { print_devices(training_.devices, as_json_); });
+    add_device_flags(devices, training_.devices);
+    add_json_flag(devices);
+
+    add("flags", "Print every command's flags, as JSON",
+        [this] { print_result(to_line(describe_flags(app_))); });
+  }
+
+  Events& events_;
+  CLI::App app_;
+  Narrator narrator_;
+  Words notes_, job_words_;
+
+  // The one command that runs fills those that it needs.
+  TrainOptions training_;
+  PlanOptions planning_;
+  PredictOptions inference_;
+  FrontOptions front_;
+  bool as_json_ = false;
+  Paths runs_;
+  fs::path page_;
+  std::string action_ = "list";
+};
+
+}  // namespace
+
+int run_program(int argc, char** argv, const Custom& custom) {
+  fill_closed_streams();
+  end_with_parent();
+  static Events events;  // A signal may come at any time.
+  const std::string name = custom.name.empty() ? "octavo" : argv[0];
+  return or_fail([&] { return Commands(name, custom, events).run({argv + 1, argv + argc}); });
+}
+
+TrainOptions parse_train_flags(int argc, char** argv) {
+  return or_fail([&] {
+    TrainOptions options;
+    FrontOptions front;
+    CLI::App app("", argv[0]);
+    add_train_flags(app, options);
+    add_front_flags(app, front);
+    app.remove_option(app.get_option("--events"));
+    Words notes;
+    const Settings settings = resolve_arguments(app, Words(argv + 1, argv + argc), notes);
+    if (!parse(app, to_words(settings), argv[0])) std::exit(kDone);
+    set_progress_style(front.progress);
+    for (const std::string& note : notes) Events(narrator()).note(note);
+    return options;
+  });
+}
+
+bool detail::use_home(const char* folder) { return set_home_folder(folder); }
+
+Listener narrator() {
+  return [told = std::make_shared<Narrator>()](const Json& event) { (*told)(event); };
+}
+
+}  // namespace octavo

@@ -1,0 +1,51 @@
+#include <cstdlib>
+
+#include "cli/commands.h"
+#include "cli/exit.h"
+#include "cli/signals.h"
+#include "cli/watchdog.h"
+#include "report/event_log.h"
+#include "report/live_report.h"
+#include "report/tensorboard.h"
+#include "report/tracker.h"
+#include "train/train.h"
+
+namespace octavo {
+namespace {
+
+// For a listener whose failure is no reason to end a run.
+template <class Writer>
+Listener at_no_risk(const std::string& what, const Events& events) {
+  return [what, &events, writer = std::make_shared<Writer>()](const Json& event) mutable {
+    try {
+      if (writer) (*writer)(event);
+    } catch (const std::exception& error) {
+      writer.reset();
+      events.note(fmt::format("{} is no longer kept up: {}", what, error.what()));
+    }
+  };
+}
+
+}  // namespace
+
+void train_and_print(const TrainOptions& options, const FrontOptions& front, Events& events,
+                     const std::function<void()>& introduce) {
+  stop_at_signals(events);
+  const Watchdog watchdog(events, options.step_timeout, options.time_limit);
+  Tracker tracker(events, front.run_name);
+  if (front.track == "wandb") events.listen(std::ref(tracker));
+  EventLog log;
+  events.listen(std::ref(log));  // After those that must hear of a failure, since it may throw.
+  events.listen(at_no_risk<TensorBoard>("tensorboard/", events));
+  events.listen(at_no_risk<LiveReport>("report.html", events));
+
+  introduce();
+  try {
+    print_result(to_line(train(options, events)));
+  } catch (const Stopped& stopped) {
+    print_result(to_line(stopped.summary()));
+    std::_Exit(kStopped);
+  }
+}
+
+}  // namespace octavo

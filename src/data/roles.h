@@ -1,0 +1,20 @@
+// What the columns of a file are for.
+#pragma once
+
+#include <string>
+#include <vector>
+
+namespace octavo {
+
+template <class T>
+struct Roles {
+  T text;                // For question answering, the question.
+  T text_pair;           // And the context.
+  std::vector<T> label;  // And the answers, perhaps with a column for their starts.
+  T id, weight, group;
+};
+
+// Each is a name, or a number from 1, or empty for none.
+using ColumnNames = Roles<std::string>;
+
+}  // namespace octavo

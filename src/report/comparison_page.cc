@@ -1,0 +1,94 @@
+#include <algorithm>
+
+#include "base/duration.h"
+#include "report/narrator.h"
+#include "report/pages.h"
+
+namespace octavo {
+namespace {
+
+using Runs = std::vector<History>;
+using Facts = std::function<Json(const History&)>;  // An object, or null.
+
+// A column for each run, and a row for each member that any of them has.
+Html side_by_side(std::string_view title, const Runs& runs, const Facts& facts,
+                  bool only_differences = false) {
+  std::vector<Json> columns;
+  Json all = Json::object();
+  Html names, rows;
+  for (const History& run : runs) {
+    const Json own = facts(run);
+    names += Html("<th>{}</th>", colour_key(columns.size(), run.name));
+    all.update(columns.emplace_back(own.is_null() ? Json::object() : own));
+  }
+  for (const auto& item : all.items()) {
+    const auto of = [&](const Json& column) { return column.value(item.key(), Json()); };
+    if (only_differences && std::ranges::count(columns, of(columns[0]), of) == std::ssize(runs))
+      continue;
+    rows += Html("<tr><th>{}</th>", item.key());
+    for (const Json& column : columns) rows += Html("<td>{}</td>", value_in_words(of(column)));
+  }
+  if (rows.empty()) return {};
+  return Html(R"(<h2>{}</h2><div class="scroll"><table><tr><th></th>{}{}</table></div>)", title,
+              names, rows);
+}
+
+Json rounded_scores(const Json& event, const char* split) {
+  const auto scores = member<Json>(event, split);
+  if (!scores) return nullptr;
+  Json shown = {{"rows", scores->at("count")}};
+  for (const auto& [metric, value] : metrics_in(*scores))
+    shown[metric] = fmt::format("{:.4f}", value);
+  return shown;
+}
+
+Json outcome_of(const History& run) {
+  double total = 0;
+  for (const double part : run.seconds()) total += part;
+  return {{"status", status_in_words(run)},
+          {"best step", or_null(member<Json>(run.best, "step"))},
+          {"time", format_duration(total)},
+          {"devices", devices_in_words(run.devices)}};
+}
+
+Html overlaid_curves(const Runs& runs) {
+  std::vector<std::pair<std::string, std::vector<Line>>> charts;
+  int64_t steps = 0;
+  for (size_t i = 0; i < runs.size(); ++i) {
+    const auto add = [&](const std::string& title, const Curve& curve) {
+      auto chart = std::ranges::find(charts, title, [](const auto& at) { return at.first; });
+      if (chart == charts.end()) chart = charts.insert(chart, {title, {}});
+      chart->second.push_back({runs[i].name, &curve, i});
+    };
+    add("training loss", runs[i].loss);
+    for (const auto& [metric, curve] : runs[i].valid) add("validation " + metric, curve);
+    add("learning rate", runs[i].learning_rate);
+    steps = std::max(steps, runs[i].steps());
+  }
+  Html html;
+  for (const auto& [title, lines] : charts) html += draw_chart(title, lines, steps);
+  return Html(R"(<h2>Curves</h2><div class="charts">{}</div>)", html);
+}
+
+}  // namespace
+
+std::string comparison_page(const Runs& runs) {
+  const std::string title = fmt::format("{} runs compared", runs.size());
+  Html body("<h1>{}</h1>", title);
+  body += side_by_side("The best models, in validation", runs,
+                       [](const History& run) { return rounded_scores(run.best, "valid"); });
+  body += side_by_side("In the test", runs,
+                       [](const History& run) { return rounded_scores(run.end, "test"); });
+  body += side_by_side(
+      "Settings that differ", runs, [](const History& run) { return run.start.at("settings"); },
+      /*only_differences=*/true);
+  body += side_by_side("How they ran", runs, outcome_of);
+  body += overlaid_curves(runs);
+  body += Html("<h2>To reproduce them</h2>");
+  for (size_t i = 0; i < runs.size(); ++i) {
+    body += Html("{}<pre>{}</pre>", colour_key(i, runs[i].name), command_to_repeat(runs[i]));
+  }
+  return html_page(title, body, /*is_live=*/false);
+}
+
+}  // namespace octavo

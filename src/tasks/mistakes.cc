@@ -1,0 +1,42 @@
+#include "tasks/mistakes.h"
+
+#include <map>
+
+#include "base/strings.h"
+
+namespace octavo {
+namespace {
+
+constexpr size_t kMostMistakes = 20, kExcerptBytes = 400;
+
+}  // namespace
+
+MistakeFinder::MistakeFinder(const Split& split) : split_(split) {
+  split.data.read_texts(0, split.data.rows(), [&](int64_t, const Texts& texts) {
+    texts_.push_back(shortened(texts.first, kExcerptBytes));
+    texts_.push_back(shortened(texts.second.value_or(""), kExcerptBytes));
+  });
+  texts_.seal();
+}
+
+Json MistakeFinder::operator()(const Task& task, const Estimates& estimates) const {
+  std::multimap<double, std::pair<int64_t, Mistake>, std::greater<>> worst;
+  for (int64_t row = 0; row < texts_.size() / 2; ++row) {
+    const std::optional<Mistake> mistake = task.mistake(split_, estimates, row);
+    if (mistake) worst.emplace(mistake->size, std::pair(row, *mistake));
+    if (worst.size() > kMostMistakes) worst.erase(std::prev(worst.end()));
+  }
+  Json list = Json::array();
+  for (const auto& [size, entry] : worst) {
+    const auto& [row, mistake] = entry;
+    list.push_back({{"where", split_.data.where(row)},
+                    {"text", texts_[2 * row]},
+                    {"text_pair", or_null(std::string(texts_[2 * row + 1]))},
+                    {"actual", shortened(mistake.actual, kExcerptBytes)},
+                    {"predicted", shortened(mistake.predicted, kExcerptBytes)},
+                    {"size", size}});
+  }
+  return list;
+}
+
+}  // namespace octavo
