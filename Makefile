@@ -37,7 +37,9 @@ test: build
 wheel: build
 	@scripts/setup.sh front
 	rm -rf dist build/wheel/*.whl
-	.deps/front/bin/pip wheel --quiet --no-deps --wheel-dir build/wheel .
+	@# With the preset's compiler and flags, ccache has every object already.
+	CXX=$${CXX:-c++} .deps/front/bin/pip wheel --quiet --no-deps --wheel-dir build/wheel \
+	  --config-settings cmake.define.CMAKE_COMPILE_WARNING_AS_ERROR=ON .
 	PATH="$(CURDIR)/.deps/front/bin:$$PATH" auditwheel repair --plat manylinux_2_35_x86_64 \
 	  --wheel-dir dist build/wheel/*.whl
 
