@@ -5,7 +5,8 @@ keywords are that command's flags, with underscores: see `octavo train --help`.
 """
 
 from octavo._commands import devices, evaluate, inspect, plan, predict, report, train
-from octavo._process import STOP, Error, InputError
+from octavo._errors import Error, InputError
+from octavo._process import STOP
 from octavo._run import Run
 
 __all__ = [

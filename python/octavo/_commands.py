@@ -8,6 +8,7 @@ import tempfile
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from octavo._arguments import words_of
 from octavo._process import Call, Callback
 from octavo._run import Run
 
@@ -29,13 +30,15 @@ def train(*, on_event: Callback | None = None, **options: Unpack[_options.Train]
     gets each event, and may return `octavo.STOP`. A run that is stopped so, or by `time_limit`,
     returns with the status "stopped". An interrupt saves a checkpoint, and is then raised.
     """
+    here = Path.cwd()
     with Call(on_event) as call:
         outcome = call.run("train", options)
-    if not outcome.output:  # It was stopped before it had begun.
-        out = options.get("out") or options.get("output_dir") or ""
-        return Run(out, {"status": "stopped", "stopped_by": "signal", "steps": 0, "model": None})
+    if not outcome.output:  # It was stopped before it had begun, so the folder is as it was.
+        folder = here.joinpath(*words_of(options.get("out") or options.get("output_dir")))
+        nothing = {"status": "stopped", "stopped_by": "signal", "steps": 0, "model": None}
+        return Run(folder, None if (folder / "summary.json").exists() else nothing)
     summary = json.loads(outcome.output)
-    return Run((outcome.log or Path(summary["model"])).parent, summary)
+    return Run(here / (outcome.log or Path(summary["model"])).parent, summary)
 
 
 def predict(**options: Unpack[_options.Predict]) -> pandas.DataFrame:
@@ -45,13 +48,15 @@ def predict(**options: Unpack[_options.Predict]) -> pandas.DataFrame:
     """
     from octavo import _predictions
 
-    is_submission = options.get("like") is not None
+    files = words_of(options.get("out"))
     with Call() as call:
         folder = Path(call.enter_context(tempfile.TemporaryDirectory()))
-        out = Path(options.get("out") or folder / ("p.csv" if is_submission else "p.jsonl"))
-        call.run("predict", {**options, "out": out})
-        predictions = _predictions.read_file(out)
-    return predictions if is_submission else _predictions.aligned(predictions, options.get("data"))
+        if (like := options.get("like")) is not None:
+            files = files or [str(folder / "submission.csv")]
+            call.run("predict", {**options, "out": files})
+            return _predictions.read_submission(Path(files[0]), like)
+        call.run("predict", {**options, "out": [*files, folder / "rows.jsonl"]})
+        return _predictions.read_rows(folder / "rows.jsonl", options.get("data"))
 
 
 def evaluate(**options: Unpack[_options.Evaluate]) -> Json:
@@ -69,7 +74,7 @@ def plan(**options: Unpack[_options.Plan]) -> Json:
 def inspect(data: _options.Data, **options: Unpack[_options.Inspect]) -> Json:
     """How `data` is read: its columns, task, labels and first rows, and what is doubtful in it."""
     with Call() as call:
-        files = call.words_for("data", data)
+        files = call.arguments.data_words("data", data)
         return dict(json.loads(call.run("inspect", options, "--json", "--", *files).output))
 
 

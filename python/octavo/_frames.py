@@ -1,11 +1,11 @@
 """Tables in memory, written out for the program. No library is imported but the table's own."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import IO, Any
 
 from octavo.helpers import convert
 
-KINDS = "a path, a pandas or Polars frame, a datasets.Dataset or a list of dicts"
+KINDS = "a path, a pandas or Polars frame, a datasets.Dataset, a list of dicts or a dict of lists"
 
 
 def comes_from(value: Any, library: str, *classes: str) -> bool:
@@ -36,6 +36,24 @@ def pandas_rows(frame: Any) -> Iterator[convert.Row]:
     return (dict(zip(names, row, strict=True)) for row in frame.itertuples(index=False, name=None))
 
 
+def is_column(value: Any) -> bool:
+    return isinstance(value, Iterable) and not isinstance(value, str | bytes | Mapping)
+
+
+def rows_of(columns: Mapping[str, Any]) -> Iterator[convert.Row]:
+    return (dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True))
+
+
+def dataset_batches(data: Any) -> Iterator[Iterable[convert.Row]]:
+    """With its transform, or its choice of columns."""
+    form = getattr(data, "format", {})
+    if form.get("type") == "custom":
+        return map(rows_of, data.iter(convert.BATCH_ROWS))
+    if form.get("columns") and not form["output_all_columns"]:
+        data = data.select_columns(form["columns"])
+    return (batch.to_pylist() for batch in data.with_format("arrow").iter(convert.BATCH_ROWS))
+
+
 def write_frame(out: IO[bytes], data: Any) -> None:
     """Raises a ValueError that completes the sentence "X cannot be read:"."""
     if is_pandas(data):
@@ -43,15 +61,16 @@ def write_frame(out: IO[bytes], data: Any) -> None:
     elif comes_from(data, "polars", "DataFrame", "LazyFrame"):
         convert.write_rows(out, "Polars", data.lazy().collect().iter_rows(named=True))
     elif comes_from(data, "datasets", "Dataset", "IterableDataset"):
-        batches = data.with_format("arrow").iter(convert.BATCH_ROWS)
+        batches = dataset_batches(data)
         convert.write_batches(
             out, "datasets", batches, data.features.to_dict() if data.features else {}
         )
     elif comes_from(data, "datasets", "DatasetDict", "IterableDatasetDict"):
         raise ValueError(f"it has the splits {', '.join(map(str, data))}\ngive one of them")
     elif comes_from(data, "pyarrow", "Table"):
-        batches = data.to_batches(convert.BATCH_ROWS)
-        convert.write_batches(out, "Arrow", batches, convert.features_in(data.schema))
+        convert.write_table(out, "Arrow", data.schema, data.to_batches(convert.BATCH_ROWS))
+    elif isinstance(data, Mapping) and all(is_column(column) for column in data.values()):
+        convert.write_rows(out, "dicts", rows_of(data))
     elif is_records(data):
         convert.write_rows(out, "dicts", data)
     else:

@@ -60,10 +60,13 @@ class TrainerArguments(TypedDict, total=False):
     eval_use_gather_object: Any
     evaluation_strategy: Any
     fp16: Any
+    fp16_backend: Any
     fp16_full_eval: Any
     fp16_opt_level: Any
     fsdp: Any
     fsdp_config: Any
+    fsdp_min_num_params: Any
+    fsdp_transformer_layer_cls_to_wrap: Any
     full_determinism: Any
     gradient_accumulation_steps: Any
     gradient_checkpointing: Any
@@ -83,6 +86,7 @@ class TrainerArguments(TypedDict, total=False):
     include_inputs_for_metrics: Any
     include_num_input_tokens_seen: Any
     include_tokens_per_second: Any
+    jit_mode_eval: Any
     label_column_name: Any
     label_names: Any
     label_smoothing_factor: Any
@@ -109,6 +113,7 @@ class TrainerArguments(TypedDict, total=False):
     metric_name: Any
     model_name_or_path: Any
     model_revision: Any
+    mp_parameters: Any
     n_best_size: Any
     neftune_noise_alpha: Any
     no_cuda: Any
@@ -122,12 +127,19 @@ class TrainerArguments(TypedDict, total=False):
     overwrite_output_dir: Any
     pad_to_max_length: Any
     parallelism_config: Any
+    past_index: Any
     per_device_eval_batch_size: Any
     per_device_train_batch_size: Any
+    per_gpu_eval_batch_size: Any
+    per_gpu_train_batch_size: Any
     prediction_loss_only: Any
     preprocessing_num_workers: Any
     project: Any
     push_to_hub: Any
+    push_to_hub_model_id: Any
+    push_to_hub_organization: Any
+    push_to_hub_token: Any
+    ray_scope: Any
     remove_unused_columns: Any
     report_to: Any
     restore_callback_states_from_checkpoint: Any
@@ -151,6 +163,7 @@ class TrainerArguments(TypedDict, total=False):
     torch_compile_backend: Any
     torch_compile_mode: Any
     torch_empty_cache_steps: Any
+    torchdynamo: Any
     tpu_metrics_debug: Any
     tpu_num_cores: Any
     trackio_bucket_id: Any
@@ -164,7 +177,10 @@ class TrainerArguments(TypedDict, total=False):
     use_cache: Any
     use_cpu: Any
     use_fast_tokenizer: Any
+    use_ipex: Any
+    use_legacy_prediction_loop: Any
     use_liger_kernel: Any
+    use_mps_device: Any
     validation_file: Any
     version_2_with_negative: Any
     warmup_ratio: Any
@@ -376,7 +392,7 @@ class Predict(TrainerArguments, total=False):
     micro_batch_tokens: int | None
     layers: Literal["auto", "loop", "unrolled"] | None
     step_timeout: str | float | None
-    out: Path | None
+    out: Path | Sequence[Path] | None
     like: Data | None
     config: Path | Sequence[Path] | None
     progress: Literal["auto", "bar", "lines", "json", "off"] | None

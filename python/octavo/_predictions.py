@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import re
+from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
@@ -11,47 +12,50 @@ import pandas
 
 from octavo._frames import is_pandas
 
+FIELDS = ("label", "labels", "value", "answer")  # A row begins with one of them, or with its id.
 
-def value_of(names: list[str]) -> dict[str, Any]:
-    """The program's labels and ids are strings. They become numbers or truths if all are those."""
+
+def meanings(names: Collection[str]) -> dict[str, Any]:
+    """The program's labels and ids are strings. They become numbers or truths if all are those.
+
+    Only what would be written the same again does, so the id 007 stays as it is.
+    """
     if all(re.fullmatch(r"0|-?[1-9]\d{0,17}", name, re.ASCII) for name in names):
         return {name: int(name) for name in names}
-    if {name.lower() for name in names} == {"true", "false"} and len(names) == 2:
+    if set(names) <= {"true", "false"} or set(names) <= {"True", "False"}:
         return {name: name.lower() == "true" for name in names}
     return {name: name for name in names}
 
 
-def read_lines(path: Path) -> pandas.DataFrame:
+def typed(column: Collection[str]) -> list[Any]:
+    known = meanings(set(column) - {""})
+    return [known.get(text) for text in column]
+
+
+def read_rows(path: Path, data: Any) -> pandas.DataFrame:
     rows = [json.loads(line) for line in path.read_bytes().splitlines()]
-    labels = value_of(list(rows[0].get("scores", {}))) if rows else {}
+    labels = meanings(rows[0].get("scores", {})) if rows else {}
     for row in rows:
         if row.get("label") in labels:
             row["label"] = labels[row["label"]]
         if labels and isinstance(row.get("labels"), list):
             row["labels"] = [labels[label] for label in row["labels"]]
         row |= {f"score_{label}": score for label, score in row.pop("scores", {}).items()}
-    return pandas.DataFrame(rows)
+    predictions = pandas.DataFrame(rows)
+    if rows and (first := predictions.columns[0]) not in FIELDS:
+        predictions[first] = typed([row[first] for row in rows])
+    return aligned(predictions, data)
 
 
-def read_file(path: Path) -> pandas.DataFrame:
-    suffix = path.suffix.lower()
-    if suffix in (".jsonl", ".ndjson"):
-        return read_lines(path)
-    if suffix == ".json":
-        return pandas.DataFrame(json.loads(path.read_bytes()).items(), columns=["id", "answer"])
+def read_submission(path: Path, sample: Any) -> pandas.DataFrame:
     text = pandas.read_csv(path, dtype=str, keep_default_na=False)
-    return pandas.DataFrame({name: typed(str(name), column) for name, column in text.items()})
-
-
-def typed(name: str, column: pandas.Series[str]) -> Any:
-    """Only what would be written the same again becomes a number, so the id 007 stays."""
-    if name == "answer":
-        return column
-    values = [value for value in column.unique() if value]
-    if values and all(re.fullmatch(r"-?\d+\.\d+|-?\d(\.\d+)?e[-+]\d+", value) for value in values):
-        return column.map(lambda value: float(value or "nan"))
-    meanings = value_of(values)
-    return [meanings.get(value) for value in column]
+    submission = pandas.DataFrame({name: typed(column.tolist()) for name, column in text.items()})
+    for name in text.columns[1:]:
+        if text[name].str.fullmatch(r"|-?\d+\.\d+|-?\d(\.\d+)?e[-+]\d+").all():
+            submission[name] = [float(number or "nan") for number in text[name]]
+    if is_pandas(sample) and (ids := text.columns[0]) in getattr(sample, "columns", []):
+        submission[ids] = sample[ids].array
+    return submission
 
 
 def aligned(predictions: pandas.DataFrame, data: Any) -> pandas.DataFrame:
@@ -64,7 +68,7 @@ def aligned(predictions: pandas.DataFrame, data: Any) -> pandas.DataFrame:
         return predictions
     predictions.index = frame.index
     first = predictions.columns[0]
-    if first not in ("label", "labels", "value", "answer"):
+    if first not in FIELDS:
         if first in getattr(frame, "columns", []):
             predictions[first] = frame[first].array
         elif first in frame.index.names:

@@ -4,7 +4,6 @@ import codecs
 import contextlib
 import enum
 import json
-import numbers
 import os
 import re
 import shutil
@@ -19,26 +18,17 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Any
 
-from octavo import _frames
+from octavo._arguments import Arguments
 from octavo._display import choose_display
+from octavo._errors import Error, InputError
 
 Event = dict[str, Any]
 Callback = Callable[[Event], object]
 
 WRONG_INPUT, STOPPED = 2, 75
 POLL_SECONDS = 0.05
-DATA = {"train", "valid", "test", "data", "like", "train_dataset", "eval_dataset"}
-DATA |= {"train_file", "validation_file", "test_file"}
 # The program's last words: a line that begins so, and those that are indented below it.
 ERROR = re.compile(r"(?:^|(?<=\n)|(?<=\x1b\[K))error: ([^\n]*(?:\n  [^\n]*)*)\n?\Z")
-
-
-class Error(RuntimeError):
-    """The program has failed. The message is its own: the cause, and then the cure."""
-
-
-class InputError(Error, ValueError):
-    """An option or the data is wrong."""
 
 
 class Request(enum.Enum):
@@ -88,7 +78,7 @@ class Call(contextlib.ExitStack):
     def __init__(self, on_event: Callback | None = None) -> None:
         super().__init__()
         self._on_event = on_event
-        self._frames: dict[str, int] = {}
+        self.arguments = Arguments(self._file)
         self._unread: deque[Event] = deque()
         self._torn_event = self._held = self._last_said = ""
         self._log: Path | None = None
@@ -97,49 +87,21 @@ class Call(contextlib.ExitStack):
     def _file(self) -> IO[bytes]:
         return self.enter_context(tempfile.TemporaryFile())
 
-    def words_for(self, name: str, value: Any) -> list[str]:
-        """A word for each item of a list. A table is handed over, and its word names it."""
-        if isinstance(value, list | tuple) and not (name in DATA and _frames.is_records(value)):
-            return [word for item in value for word in self.words_for(name, item)]
-        if isinstance(value, enum.Enum):
-            value = value.value
-        if isinstance(value, os.PathLike):
-            return [os.fsdecode(value)]
-        if isinstance(value, str | numbers.Number) or name not in DATA:
-            return [str(value)]
-        count = sum(label.startswith(f"<{name}") for label in self._frames)
-        label = f"<{name} {count + 1}>" if count else f"<{name}>"
-        file = self._file()
-        try:
-            _frames.write_frame(file, value)
-        except ValueError as error:
-            raise InputError(f"{label} cannot be read: {error}") from None
-        file.flush()
-        self._frames[label] = file.fileno()
-        return [label]
-
-    def flags_for(self, options: Mapping[str, Any]) -> list[str]:
-        flags = []
-        for name, value in options.items():
-            words = [] if value is None else self.words_for(name, value)
-            if name == "label" and words:
-                words = [",".join(words)]
-            flags += [f"--{name}={word}" for word in words]
-        return flags
-
     def run(self, command: str, options: Mapping[str, Any], *more: str) -> Outcome:
         display = self._display = choose_display()
         self._output, self._errors, self._events = (Tail(self._file()) for _ in range(3))
         if command not in ("devices", "report"):
+            if "events" in options:
+                raise InputError("the package reads the events itself\npass on_event instead")
             events = f"/proc/self/fd/{self._events.file.fileno()}"
             options = {
                 **options,
                 "progress": options.get("progress") or display.style,
                 "events": events,
             }
-        words = [program(), command, *self.flags_for(options), *more]
+        words = [program(), command, *self.arguments.flags(options), *more]
         handed = {
-            "OCTAVO_FRAMES": json.dumps(self._frames),
+            "OCTAVO_FRAMES": json.dumps(self.arguments.frames),
             "OCTAVO_PARENT": str(os.getpid()),
             "COLUMNS": str(shutil.get_terminal_size().columns),
         }
@@ -149,7 +111,7 @@ class Call(contextlib.ExitStack):
             stdin=subprocess.DEVNULL,
             stdout=self._output.file,
             stderr=self._errors.file,
-            pass_fds=[self._events.file.fileno(), *self._frames.values()],
+            pass_fds=[self._events.file.fileno(), *self.arguments.frames.values()],
             env=environment() | handed,
             start_new_session=True,
         )

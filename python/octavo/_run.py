@@ -9,7 +9,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from octavo._process import Event, InputError
+from octavo._errors import InputError
+from octavo._process import Event
 
 if TYPE_CHECKING:
     import pandas

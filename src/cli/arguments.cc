@@ -145,7 +145,7 @@ class Resolver {
     const CLI::Option* flag = find(setting.name);
     return std::ranges::any_of(above, [&](const Setting& other) {
       const auto is_other = [&](const CLI::Option* rival) { return rival == find(other.name); };
-      return other.name == setting.name ||
+      return other.name == setting.name || displaces(other, setting) ||
              (flag != nullptr && std::ranges::any_of(flag->get_excludes(), is_other));
     });
   }

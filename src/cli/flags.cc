@@ -417,7 +417,8 @@ void add_predict_flags(CLI::App& command, PredictOptions& options) {
   Group output(command, "Output");
   output
       .add("--out", "FILE", options.out,
-           "CSV; JSON Lines if it ends in .jsonl; for SQuAD's scorer if in .json")
+           "CSV; JSON Lines if it ends in .jsonl; for SQuAD's scorer if in .json; it may repeat")
+      ->allow_extra_args(false)
       ->required();
   output.add("--like", "FILE", options.like, "A sample submission, whose header and ids to follow",
              "none");

@@ -20,7 +20,6 @@ constexpr std::pair<std::string_view, std::string_view> kRenamed[] = {
     {"eval_dataset", "valid"},
     {"output_dir", "out"},
     {"overwrite_output_dir", "overwrite"},
-    {"text_column_names", "text"},
     {"label_column_name", "label"},
     {"max_seq_length", "max-length"},
     {"doc_stride", "stride"},
@@ -28,6 +27,7 @@ constexpr std::pair<std::string_view, std::string_view> kRenamed[] = {
     {"max_train_samples", "max-train-rows"},
     {"max_eval_samples", "max-valid-rows"},
     {"per_device_train_batch_size", "per-device-batch-size"},
+    {"per_gpu_train_batch_size", "per-device-batch-size"},
     {"num_train_epochs", "epochs"},
     {"label_smoothing_factor", "label-smoothing"},
     {"early_stopping_patience", "patience"},
@@ -45,16 +45,29 @@ constexpr std::string_view kSwitches[][3] = {{"bf16", "precision", "bf16"},
 
 // Each of these has a function of the Translator.
 constexpr std::string_view kTranslated =
-    "gradient_accumulation_steps warmup_ratio warmup_steps lr_scheduler_type eval_strategy "
+    "text_column_names gradient_accumulation_steps warmup_ratio warmup_steps lr_scheduler_type "
+    "eval_strategy "
     "evaluation_strategy eval_steps save_strategy save_steps metric_for_best_model report_to";
+
+// The names in each of these set the same thing.
+constexpr std::string_view kRivals[] = {"warmup warmup_ratio warmup_steps",
+                                        "schedule lr_scheduler_type",
+                                        "eval_every eval_strategy evaluation_strategy",
+                                        "eval_every eval_steps",
+                                        "save_every save_strategy",
+                                        "save_every save_steps",
+                                        "best_by metric_for_best_model",
+                                        "track report_to",
+                                        "text text_column_names"};
 
 struct Ignored {
   std::string_view names, reason;
 };
 constexpr Ignored kIgnored[] = {
-    {"per_device_eval_batch_size eval_accumulation_steps auto_find_batch_size",
+    {"per_device_eval_batch_size per_gpu_eval_batch_size eval_accumulation_steps "
+     "auto_find_batch_size",
      "micro-batches are sized to fit the device"},
-    {"fp16 fp16_opt_level fp16_full_eval bf16_full_eval half_precision_backend tf32",
+    {"fp16 fp16_backend fp16_opt_level fp16_full_eval bf16_full_eval half_precision_backend tf32",
      "--precision auto takes bf16 where the device has it, and else fp32"},
     {"pad_to_max_length group_by_length length_column_name train_sampling_strategy",
      "examples are packed, and never padded"},
@@ -79,14 +92,17 @@ constexpr Ignored kIgnored[] = {
      "Octavo reads the data itself"},
     {"local_rank ddp_backend ddp_timeout ddp_find_unused_parameters ddp_bucket_cap_mb "
      "ddp_broadcast_buffers ddp_static_graph accelerator_config parallelism_config fsdp "
+     "fsdp_min_num_params fsdp_transformer_layer_cls_to_wrap mp_parameters ray_scope "
      "fsdp_config deepspeed average_tokens_across_devices",
      "one process drives all devices, and shards the optimiser"},
     {"torch_compile torch_compile_backend torch_compile_mode torch_empty_cache_steps "
      "use_liger_kernel liger_kernel_config gradient_checkpointing_kwargs use_cache "
      "activation_checkpointing_kwargs restore_callback_states_from_checkpoint use_fast_tokenizer "
-     "ignore_mismatched_sizes",
+     "ignore_mismatched_sizes use_mps_device use_ipex jit_mode_eval torchdynamo past_index "
+     "use_legacy_prediction_loop",
      "there is no PyTorch here, and the step is always compiled"},
-    {"hub_model_id hub_strategy hub_private_repo hub_always_push hub_revision hub_token",
+    {"hub_model_id hub_strategy hub_private_repo hub_always_push hub_revision hub_token "
+     "push_to_hub_model_id push_to_hub_organization push_to_hub_token",
      "nothing is uploaded"},
     {"project trackio_space_id trackio_bucket_id trackio_static_space_id",
      "WANDB_PROJECT names the project of --track wandb"}};
@@ -130,6 +146,7 @@ class Translator {
       : settings_(std::move(settings)), declares_(std::move(declares)) {}
 
   Settings operator()(std::vector<std::string>& notes) {
+    resumption();
     for (const auto& [names, values, cure] : kRefused) refuse_unless_usual(names, values, cure);
     for (const auto& [names, reason] : kIgnored) {
       for (const std::string& name : listed(names)) ignore(take(name), reason);
@@ -138,6 +155,7 @@ class Translator {
       if (const auto given = take(name); given && !is_off(*given->value)) set(*given, flag, value);
     }
     std::erase_if(settings_, [](auto& s) { return s.name == "max-steps" && s.value == "-1"; });
+    text_columns();
     accumulation();
     schedule();
     evaluations();
@@ -210,6 +228,28 @@ class Translator {
     }
   }
 
+  // Trainer resumes even if it may overwrite.
+  void resumption() {
+    const Setting* resume = find("resume-from-checkpoint");
+    if (resume != nullptr && !is_off(resume->value.value_or("true"))) {
+      ignore(take("overwrite"), "resume_from_checkpoint keeps the run");
+    }
+  }
+
+  // One or two, with commas or as a list.
+  void text_columns() {
+    Names columns;
+    for (const Setting& setting : settings_) {
+      if (setting.name != "text-column-names") continue;
+      columns = concat({columns, split_at(setting.value.value_or(""), ",")});
+    }
+    const Given given = take("text_column_names");
+    if (!given) return;
+    if (columns.empty() || columns.size() > 2) refuse(*given, "name one column, or two for a pair");
+    set(*given, "text", columns[0]);
+    if (columns.size() == 2) set(*given, "text-pair", columns[1]);
+  }
+
   // A step of Trainer's has so many batches on each device, of 8 examples by default.
   void accumulation() {
     const Given given = take("gradient_accumulation_steps");
@@ -242,8 +282,9 @@ class Translator {
       if (name != "linear" && name != "cosine" && !name.starts_with("constant")) {
         refuse(*kind, "pass --schedule linear, cosine or constant");
       }
+      const bool has_own_schedule = find("schedule") != nullptr;
       set(*kind, "schedule", name == "constant_with_warmup" ? "constant" : name);
-      if (name == "constant") {
+      if (name == "constant" && !has_own_schedule) {
         ignore(warmup, "the schedule is constant, and not constant_with_warmup");
         warmup = {kind->name, "0", kind->origin};
       }
@@ -316,6 +357,19 @@ Setting renamed(Setting setting) {
     if (setting.name == dashed(std::string(theirs))) setting.name = ours;
   }
   return setting;
+}
+
+bool displaces(const Setting& setting, const Setting& other) {
+  if (setting.name == "epochs" && other.name == "max-steps") return true;
+  if (setting.name == "batch-size" && other.name == "gradient-accumulation-steps") return true;
+  const auto are_both_in = [&](std::string_view group) {
+    const Names names = listed(dashed(std::string(group)));
+    return std::ranges::count(names, setting.name) > 0 && std::ranges::count(names, other.name) > 0;
+  };
+  return std::ranges::any_of(kRivals, are_both_in) ||
+         std::ranges::any_of(kSwitches, [&](const auto& entry) {
+           return are_both_in(fmt::format("{} {}", entry[0], entry[1]));
+         });
 }
 
 Settings translate_trainer(Settings settings, const std::function<bool(std::string)>& declares,

@@ -11,6 +11,9 @@ namespace octavo {
 // With Octavo's name, where only the name differs.
 Setting renamed(Setting setting);
 
+// Whether `setting` decides, under another name, what `other` would.
+bool displaces(const Setting& setting, const Setting& other);
+
 // Takes out the others. `declares` tells whether the command has a flag.
 Settings translate_trainer(Settings settings, const std::function<bool(std::string)>& declares,
                            std::vector<std::string>& notes);

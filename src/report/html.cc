@@ -25,7 +25,7 @@ figure { margin: 0 } figcaption b { margin-right: 8px } svg { width: 100%; displ
 svg text { font-size: 11px; fill: var(--soft) } svg line { stroke: var(--line) }
 svg polyline { fill: none; stroke: currentColor; stroke-width: 1.75; stroke-linejoin: round }
 svg circle { fill: currentColor }
-.key { font-size: 13px; margin-right: 10px }
+.key { display: inline-block; font-size: 13px; margin-right: 10px }
 .key i { display: inline-block; width: 10px; height: 10px; margin-right: 4px; border-radius: 2px;
   background: currentColor }
 .shares { display: flex; height: 20px; border-radius: 4px; overflow: hidden; margin-bottom: 4px }

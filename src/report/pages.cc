@@ -40,9 +40,13 @@ std::string value_in_words(const Json& value) {
 
 std::string command_to_repeat(const History& run) {
   if (run.command.is_null()) return "";
-  std::string line;
-  for (const std::string word : run.command.at("words")) line += for_shell(word) + " ";
-  return line + "--out " + for_shell("./" + fs::path(run.name).filename().string() + "-again");
+  std::vector<std::string> words = run.command.at("words");
+  words.insert(words.end(), {"--out", "./" + fs::path(run.name).filename().string() + "-again"});
+  std::string text;
+  for (const std::string& word : words) {
+    text += (text.empty() ? "" : word.starts_with("--") ? " \\\n  " : " ") + for_shell(word);
+  }
+  return text;
 }
 
 }  // namespace octavo

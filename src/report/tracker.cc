@@ -58,9 +58,9 @@ void Tracker::check(bool is_end) {
                         reason, log().string()));
   } else if (since_heard_.seconds() > (is_end ? kPatienceAtEnd : kPatience) ||
              (is_end && !has_answered_)) {
-    give_up(fmt::format(
-        "has not answered for {}, and nothing waits for it. It may yet catch up; see {}",
-        format_duration(since_heard_.seconds()), log().string()));
+    give_up(fmt::format("{} {}. It goes on in the background, and writes {}",
+                        has_answered_ ? "has not answered for" : "is still starting after",
+                        format_duration(since_heard_.seconds()), log().string()));
   }
   if (is_end) stage_ = Stage::kLeftAlone;
 }

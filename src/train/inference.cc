@@ -1,5 +1,8 @@
 #include "train/inference.h"
 
+#include <deque>
+#include <set>
+
 #include "tasks/answers.h"
 #include "tasks/predictions.h"
 #include "tasks/submission.h"
@@ -10,10 +13,11 @@ namespace {
 
 void write_submission(const PredictOptions& options, const Events& events) {
   const Submission submission(options.like);
-  if (PredictionFile::format_of(options.out) != PredictionFile::Format::kCsv) {
-    throw InputError("--like writes CSV\nend the name of --out in .csv");
+  if (options.out.size() > 1 ||
+      PredictionFile::format_of(options.out[0]) != PredictionFile::Format::kCsv) {
+    throw InputError("--like writes CSV\nend the name of --out in .csv, and give only one");
   }
-  AtomicFile file(file_or_standard_output(options.out));
+  AtomicFile file(file_or_standard_output(options.out[0]));
   Engine engine(options, events);
   const Ensemble models(options, Need::kNo, submission.id_column(), engine);
   submission.check(models.task(), models.split().data);
@@ -38,19 +42,24 @@ Json evaluate(const InferenceOptions& options, const Events& events) {
 
 void predict(const PredictOptions& options, const Events& events) {
   for (const fs::path& input : concat({options.data, {options.like}})) {
-    if (std::error_code absent; fs::equivalent(input, options.out, absent)) {
+    std::error_code absent;
+    if (std::ranges::any_of(options.out,
+                            [&](auto& out) { return fs::equivalent(input, out, absent); })) {
       throw InputError("--out would overwrite the data in {}\nchoose another name", input.string());
     }
   }
   if (!options.like.empty()) return write_submission(options, events);
-  PredictionFile file(options.out);
+  std::deque<PredictionFile> files;
+  for (const fs::path& out : std::set(options.out.begin(), options.out.end()))
+    files.emplace_back(out);
   Engine engine(options, events);
   const Ensemble models(options, Need::kNo, "", engine);
-  file.check(models.task(), models.split().data);
-  file.begin(models.task(), models.split().data);
-  models.estimate(
-      [&](const Dataset& slice, const Estimates& estimates) { file.add(slice, estimates); });
-  file.finish();
+  for (const PredictionFile& file : files) file.check(models.task(), models.split().data);
+  for (PredictionFile& file : files) file.begin(models.task(), models.split().data);
+  models.estimate([&](const Dataset& slice, const Estimates& estimates) {
+    for (PredictionFile& file : files) file.add(slice, estimates);
+  });
+  for (PredictionFile& file : files) file.finish();
 }
 
 }  // namespace octavo

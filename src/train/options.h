@@ -75,7 +75,7 @@ struct InferenceOptions : CommonOptions {
 };
 
 struct PredictOptions : InferenceOptions {
-  fs::path out;
+  Paths out;
   fs::path like;  // A sample submission.
 };
 

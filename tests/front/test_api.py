@@ -1,5 +1,6 @@
 """The functions of the package, and how they end."""
 
+import datetime
 import json
 import os
 import signal
@@ -77,6 +78,29 @@ def test_numbers_as_labels_come_back_as_numbers_and_fill_a_submission(train_fram
     submission = octavo.predict(model=run.model, data=data, like=like)
     assert submission["id"].equals(like["id"])
     assert list(submission["toxic"]) == list(predictions["score_1"][::-1])
+
+
+def test_truths_and_ids_keep_their_types(train_frame, tmp_path):
+    data = train_frame.assign(label=train_frame["label"] == "billing").rename_axis("id")
+    limit = datetime.timedelta(hours=1)
+    run = octavo.train(
+        model=TINY,
+        train=data,
+        label=data.columns[1:],
+        max_steps=2,
+        time_limit=limit,
+        out=tmp_path / "run",
+    )
+    data[:1].to_csv(tmp_path / "one.csv")
+    [row] = octavo.predict(
+        model=run.model, data=tmp_path / "one.csv", out=tmp_path / "p.csv"
+    ).to_dict("records")
+    assert (row["id"], type(row["label"])) == (0, bool)
+    ids = {"id": ["1.10", "1.20"]}
+    submission = octavo.predict(
+        model=run.model, data=ids | {"text": ["a", "b"]}, like=ids | {"toxic": [0.5, 0.5]}
+    )
+    assert list(submission["id"]) == ids["id"]
 
 
 def test_the_other_tasks_have_their_columns(tmp_path):

@@ -30,6 +30,13 @@ SOURCES = {
     "pandas": lambda folder: pandas.DataFrame(ROWS, index=range(50, 42, -1)).astype(
         {"label": "category"}
     ),
+    "columns": lambda folder: {"text": np.array(TEXTS, object), "label": ["no", "yes"] * 4},
+    "transformed": lambda folder: datasets.Dataset.from_dict({"n": range(8)}).with_transform(
+        lambda batch: {key: [ROWS[n][key] for n in batch["n"]] for key in ROWS[0]}
+    ),
+    "chosen": lambda folder: datasets.Dataset.from_list(
+        [row | {"hidden": 1} for row in ROWS]
+    ).with_format("numpy", ["text", "label"]),
     "polars": lambda folder: polars.DataFrame(ROWS),
     "lazy": lambda folder: polars.LazyFrame(ROWS),
     "datasets": lambda folder: datasets.Dataset.from_list(ROWS[::-1]).select(range(7, -1, -1)),
@@ -55,12 +62,22 @@ def test_columns_that_are_not_read_may_hold_anything():
         "vector": [np.ones(3, np.float32), np.array([np.nan, np.inf])],
         "count": pandas.array([1, None], dtype="Int64"),
         "thing": [object(), {1, 2}],
+        "torn": pandas.Series(["a\ud83d b", ""], dtype=object),
         7: [np.float32(0.5), datetime.date(2020, 1, 1)],
     }
     report = octavo.inspect(
         pandas.DataFrame({"text": [b"caf\xc3\xa9", None], "label": [np.int8(1), 0.0]} | others)
     )
     assert report["sample"] == [{"text": "café", "label": "1"}, {"text": "", "label": "0"}]
+
+
+@pytest.mark.parametrize("ids", [range(10, 18), [3, 1, 4, 15, 9, 2, 6, 5]])
+def test_an_index_with_a_name_is_a_column_of_parquet(tmp_path, ids):
+    pandas.DataFrame(ROWS, index=pandas.Index(ids, name="id")).to_parquet(tmp_path / "t")
+    report = octavo.inspect(tmp_path / "t")
+    assert [row[report["columns"].index("id")] for row in report["first_rows"]] == [
+        str(n) for n in ids
+    ]
 
 
 def class_data(labels, feature):
@@ -139,6 +156,7 @@ def test_a_sheet_below_its_title(tmp_path):
         ),
         (pandas.DataFrame([[1, 2]], columns=["a", "a"]), "two columns named 'a'"),
         (np.zeros(3), "it is a ndarray\ngive a path"),
+        (["my order is late"], "for texts, pass"),
         ([], "<data> has no records"),
     ],
 )

@@ -81,7 +81,7 @@ def test_wandb_records_a_run_and_its_resumption_as_one(tmp_path, env):
         assert octavo.Run(run.folder).wait_for_tracker(300)
         return run, recorded(max(run.folder.glob("wandb/offline-run-*")))
 
-    env["WANDB_PROJECT"] = "mine"
+    env |= {"WANDB_PROJECT": "mine", "WANDB_SERVICE": "that of a kernel that has ended"}
     run, first = tracked("first", max_steps=10, seed=5)
     assert (first["run"].project, first["run"].display_name, first["exit"]) == ("mine", "first", 0)
     assert run.events("start")[0]["settings"].items() <= first["config"].items()
@@ -98,10 +98,10 @@ def test_wandb_records_a_run_and_its_resumption_as_one(tmp_path, env):
 
 
 FAULTS = {
-    "hangs": ("import time; time.sleep(1e6)", "has not answered"),
+    "hangs": ("import time; time.sleep(1e6)", "is still starting"),
     "hangs in a log": (
         "import time, unittest.mock as m\nSettings = dict\n"
-        "def init(**_): return m.Mock(starting_step=0, log=lambda *_, **__: time.sleep(1e6))",
+        "def init(**_): return m.Mock(step=0, log=lambda *_, **__: time.sleep(1e6))",
         "has not answered",
     ),
     "crashes": ("import os; os.abort()", "it has crashed"),

@@ -138,6 +138,33 @@ def test_flags_override_a_config_and_a_later_config_an_earlier(started, tmp_path
     assert run.events("devices")[0]["kernels"] is False
 
 
+@pytest.mark.parametrize(
+    ("config", "words", "key", "expected"),
+    [
+        ("warmup: 3", "--warmup_ratio 0.25", "warmup_steps", 1),
+        ("warmup_steps: 3", "--warmup_ratio 0.25", "warmup_steps", 1),
+        ("eval_every: 1", "--eval_steps 3", "eval_every", "3"),
+        ("eval_strategy: epoch", "--evaluation_strategy steps --eval_steps 3", "eval_every", "3"),
+        ("eval_steps: 3", "--eval_strategy steps", "eval_every", "3"),
+        ("lr_scheduler_type: constant\nwarmup_ratio: 0.5", "--schedule linear", "warmup_steps", 2),
+        ("per_gpu_train_batch_size: 8\ngradient_accumulation_steps: 2", "", "batch_size", 60),
+        ("max_steps: 3\njit_mode_eval: false\npast_index: -1", "", "steps", 4),
+        ("text_column_names: [text, label]", "--label label", "text_pair", "label"),
+    ],
+)
+def test_what_is_typed_wins_under_any_name(started, tmp_path, config, words, key, expected):
+    (tmp_path / "job").write_text(config)
+    run = started(
+        f"--epochs 1 --batch-size 60 {words}", "--valid", VALID, "--config", tmp_path / "job"
+    )
+    assert run.settings[key] == expected
+
+
+def test_resume_from_checkpoint_outweighs_overwriting(started):
+    started("--max-steps 2")
+    assert "resuming after step 2" in started("--max-steps 3 --resume_from_checkpoint True").stderr
+
+
 def test_a_config_may_hold_lists(toy, tmp_path):
     files = [
         write_csv(tmp_path / f"{n}.csv", ["text", "a", "b"], [("hi", 0, 1), ("my", 1, 0)])

@@ -44,7 +44,8 @@ def test_the_run_folder_is_complete(tuned):
     assert list(config["id2label"].values()) == CLASSES
     assert str(TRAIN.parent) not in (tuned.model / "README.md").read_text()
     assert sorted(path.name for path in tuned.folder.iterdir()) == [
-        *["checkpoints", "events.jsonl", "model", "predictions", "run.json", "summary.json"]
+        *["checkpoints", "events.jsonl", "model", "predictions", "report.html", "run.json"],
+        *["summary.json", "tensorboard"],
     ]
 
 

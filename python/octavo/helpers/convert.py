@@ -63,7 +63,10 @@ def write_rows(
     describe(out, kind, classes=classes or {})
     for row in rows:
         line = json.dumps(plain(row), ensure_ascii=False) + "\n"
-        out.write(line.encode(errors="backslashreplace"))
+        try:
+            out.write(line.encode())
+        except UnicodeEncodeError:  # Halves of emoji are joined, and one alone becomes U+FFFD.
+            out.write(line.encode("utf-16", "surrogatepass").decode("utf-16", "replace").encode())
 
 
 def require_distinct(columns: Sequence[str]) -> None:
@@ -90,33 +93,44 @@ def named(value: Any, names: list[str]) -> Any:
 
 
 def write_batches(
-    out: IO[bytes], kind: str, batches: Iterable[Any], features: Mapping[str, Any]
+    out: IO[bytes], kind: str, batches: Iterable[Iterable[Row]], features: Mapping[str, Any]
 ) -> None:
-    """Of Arrow's."""
     classes = classes_in(features)
-
-    def rows() -> Iterator[Row]:
-        for batch in batches:
-            require_distinct(batch.schema.names)
-            for row in batch.to_pylist():
-                row.pop("__index_level_0__", None)  # pandas' row numbers.
-                for column in classes.keys() & row.keys():
-                    row[column] = named(row[column], classes[column])
-                yield row
-
-    write_rows(out, kind, rows(), classes)
+    rows = (
+        {
+            key: named(plain(value), classes[key]) if key in classes else value
+            for key, value in row.items()
+        }
+        for batch in batches
+        for row in batch
+    )
+    write_rows(out, kind, rows, classes)
 
 
-def features_in(schema: Any) -> Any:
-    stored = (schema.metadata or {}).get(b"huggingface", "{}")
-    return json.loads(stored).get("info", {}).get("features") or {}
+def write_table(out: IO[bytes], kind: str, schema: Any, batches: Iterable[Any]) -> None:
+    """Of Arrow's. An index of pandas' is a column if it has a name, even one stored as a range."""
+    require_distinct(schema.names)
+    kept = [name for name in schema.names if not name.startswith("__index_level_")]
+    levels = (schema.pandas_metadata or {}).get("index_columns", [])
+    ranges = {
+        level["name"]: iter(range(level["start"], level["stop"], level["step"]))
+        for level in levels
+        if isinstance(level, dict) and level["name"] not in (None, *kept)
+    }
+
+    def rows(batch: Any) -> Iterator[Row]:
+        for row in batch.select(kept).to_pylist():
+            yield {name: next(numbers, None) for name, numbers in ranges.items()} | row
+
+    stored = json.loads((schema.metadata or {}).get(b"huggingface", "{}"))
+    write_batches(out, kind, map(rows, batches), stored.get("info", {}).get("features") or {})
 
 
 def write_parquet(out: IO[bytes], file: IO[bytes]) -> None:
     import pyarrow.parquet
 
     table = pyarrow.parquet.ParquetFile(file)
-    write_batches(out, "Parquet", table.iter_batches(BATCH_ROWS), features_in(table.schema_arrow))
+    write_table(out, "Parquet", table.schema_arrow, table.iter_batches(BATCH_ROWS))
 
 
 def write_arrow(out: IO[bytes], file: IO[bytes]) -> None:
@@ -125,7 +139,7 @@ def write_arrow(out: IO[bytes], file: IO[bytes]) -> None:
     is_stream = file.read(6) != b"ARROW1"
     file.seek(0)
     table = (pyarrow.ipc.open_stream if is_stream else pyarrow.ipc.open_file)(file).read_all()
-    write_batches(out, "Arrow", table.to_batches(BATCH_ROWS), features_in(table.schema))
+    write_table(out, "Arrow", table.schema, table.to_batches(BATCH_ROWS))
 
 
 def field_of(cell: Any) -> Any:

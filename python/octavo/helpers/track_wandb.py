@@ -60,10 +60,11 @@ def follow(program: Program) -> Iterator[Event]:
 
 
 def metrics(scores: Event | None, prefix: str) -> Event:
-    return {f"{prefix}/{k}": v for k, v in (scores or {}).items() if isinstance(v, int | float)}
+    return {f"{prefix}/{k}": v for k, v in (scores or {}).items() if isinstance(v, float)}
 
 
 def open_run(folder: Path, name: str, first_start: Event) -> Any:
+    os.environ.pop("WANDB_SERVICE", None)  # The caller's would end with the caller.
     import wandb
 
     # The log keeps its first start through every resume and copy, and --overwrite makes a new one.
