@@ -36,7 +36,7 @@ class Arguments:
             if any(isinstance(part, str) and is_prose(part) for part in data):
                 raise InputError(
                     f"{name} is a list of strings, which are taken as paths\n"
-                    "for texts, pass {{'text': texts}}"
+                    "for texts, pass {'text': texts}"
                 )
             return words
         count = sum(label.startswith(f"<{name}") for label in self.frames)

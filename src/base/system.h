@@ -35,12 +35,12 @@ class Stopwatch {
 };
 
 // Adds the time that it lives to a total.
-class Tally {
+class Timed {
  public:
-  explicit Tally(double& seconds) : seconds_(seconds) {}
-  Tally(const Tally&) = delete;
-  Tally& operator=(const Tally&) = delete;
-  ~Tally() { seconds_ += watch_.seconds(); }
+  explicit Timed(double& seconds) : seconds_(seconds) {}
+  Timed(const Timed&) = delete;
+  Timed& operator=(const Timed&) = delete;
+  ~Timed() { seconds_ += watch_.seconds(); }
 
  private:
   double& seconds_;

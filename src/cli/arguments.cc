@@ -69,12 +69,12 @@ class Resolver {
   Settings with_configs(Settings settings) const {
     if (find("config") == nullptr) return settings;
     const auto is_config = [](const Setting& s) { return s.name == "config" && s.value; };
-    const Settings typed = settings;
+    Settings files;
+    std::copy_if(settings.rbegin(), settings.rend(), std::back_inserter(files), is_config);
     std::erase_if(settings, is_config);
-    for (auto file = typed.rbegin(); file != typed.rend(); ++file) {
-      if (!is_config(*file)) continue;
+    for (const Setting& file : files) {
       const Settings above = settings;
-      for (const Setting& written : read_config(*file->value)) {
+      for (const Setting& written : read_config(*file.value)) {
         if (is_config(written)) {
           throw InputError("{} names another file\nrepeat --config instead", written.origin);
         }
@@ -90,22 +90,11 @@ class Resolver {
     return settings;
   }
 
-  // With each truth as its flag spells it.
   Settings checked(const Settings& settings) const {
     Settings kept;
-    for (Setting setting : settings) {
-      const CLI::Option* flag = setting.name.empty() ? nullptr : &declared(setting);
-      const auto truth = parse_truth(setting.value.value_or(""));
-      if (flag != nullptr && truth) {
-        const std::string& type = flag->get_option_text();
-        if (type.ends_with("on|off")) setting.value = *truth ? "on" : "off";
-        if (type.ends_with("yes|no")) setting.value = *truth ? "yes" : "no";
-        if (is_switch(*flag) && !*truth) continue;
-        if (is_switch(*flag)) setting.value.reset();
-      } else if (flag != nullptr && is_switch(*flag) && setting.value) {
-        throw InputError("{} is {}\ngive it true or false", setting.origin, quote(*setting.value));
-      }
-      kept.push_back(setting);
+    for (const Setting& setting : settings) {
+      const auto spelled = setting.name.empty() ? setting : as_declared(setting, declared(setting));
+      if (spelled) kept.push_back(*spelled);
     }
     return kept;
   }
@@ -114,6 +103,20 @@ class Resolver {
 
  private:
   static bool is_switch(const CLI::Option& flag) { return flag.get_expected_min() == 0; }
+
+  // With a truth as the flag spells it. A switch that is off is left out.
+  static std::optional<Setting> as_declared(Setting setting, const CLI::Option& flag) {
+    const auto truth = parse_truth(setting.value.value_or(""));
+    if (is_switch(flag) && setting.value && !truth) {
+      throw InputError("{} is {}\ngive it true or false", setting.origin, quote(*setting.value));
+    }
+    if (!truth) return setting;
+    if (is_switch(flag) && !*truth) return std::nullopt;
+    if (is_switch(flag)) setting.value.reset();
+    if (flag.get_option_text().ends_with("on|off")) setting.value = *truth ? "on" : "off";
+    if (flag.get_option_text().ends_with("yes|no")) setting.value = *truth ? "yes" : "no";
+    return setting;
+  }
 
   const CLI::Option* find(const std::string& name) const {
     return command_.get_option_no_throw("--" + name);

@@ -127,7 +127,7 @@ void Run::train() {
 void Run::train_until_pause() {
   events_.emit("timing", {{"seconds", timing().to_json()}});
   events_.begin("training", Wait::kDevices);
-  const Tally tally(timing_.training);
+  const Timed timed(timing_.training);
   std::deque<Step> running;
   Stopwatch lap;
   for (bool pauses = false, is_first = true; !pauses; is_first = false) {
@@ -188,7 +188,7 @@ void Run::evaluate() {
 
 void Run::save() {
   if (state_.step == saved_.step && state_.evaluated == saved_.evaluated) return;
-  const Tally tally(timing_.saving);
+  const Timed timed(timing_.saving);
   const Stopwatch watch;
   events_.begin("saving a checkpoint", Wait::kDevices);
   state_.unused_rows_scale = trainer_->unused_rows_scale();

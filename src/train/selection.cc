@@ -45,7 +45,7 @@ void Selection::rehearse_export(const Trainer& trainer) {
 }
 
 void Selection::save(const Trainer& trainer, const KeptModel& model, const fs::path& folder) {
-  const Tally tally(timing_.saving);
+  const Timed timed(timing_.saving);
   events_.begin("exporting the model", Wait::kDevices);
   export_model(folder, job_, model, trainer.weights());
 }
@@ -55,7 +55,7 @@ void Selection::consider(const Trainer& trainer, RunState& state) {
   Estimates estimates;
   if (validator_) {
     validator_->wait_for_program();
-    const Tally tally(timing_.evaluating);
+    const Timed timed(timing_.evaluating);
     events_.begin("evaluating", Wait::kDevices);
     estimates = validate(job_, trainer, *validator_, model);
   }
@@ -71,7 +71,7 @@ void Selection::consider(const Trainer& trainer, RunState& state) {
   }
   if (place) {
     save(trainer, model, store_.new_model(model.step));
-    const Tally tally(timing_.saving);
+    const Timed timed(timing_.saving);
     if (validator_ && place == 0) {
       events_.begin("writing the predictions");
       const std::unique_ptr<Task> task = make_task(task_with(job_, model));
@@ -96,7 +96,7 @@ Json Selection::test(const RunState& state) {
   validator_.reset();
   if (!tester_) return nullptr;
   tester_->wait_for_program();
-  const Tally tally(timing_.evaluating);
+  const Timed timed(timing_.evaluating);
   const Split& test = *job_.test;
   const std::unique_ptr<Task> task = make_task(task_with(job_, state.kept[0]));
   const StoredWeights weights({store_.best() / "model.safetensors"}, job_.config);

@@ -156,7 +156,7 @@ def test_a_sheet_below_its_title(tmp_path):
         ),
         (pandas.DataFrame([[1, 2]], columns=["a", "a"]), "two columns named 'a'"),
         (np.zeros(3), "it is a ndarray\ngive a path"),
-        (["my order is late"], "for texts, pass"),
+        (["my order is late"], "for texts, pass {'text'"),
         ([], "<data> has no records"),
     ],
 )

@@ -8,6 +8,7 @@ seconds=$1
 shift
 
 python3 tests/fuzz/seeds.py build/fuzz/corpus
+export OCTAVO_PYTHON=/bin/false # A table that looks like Parquet would start Python.
 # Each input is written as files, which is several times faster in memory.
 TMPDIR=$(mktemp -d -p /dev/shm 2>/dev/null || mktemp -d)
 export TMPDIR UBSAN_OPTIONS=print_stacktrace=1

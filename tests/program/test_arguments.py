@@ -149,7 +149,7 @@ def test_flags_override_a_config_and_a_later_config_an_earlier(started, tmp_path
         ("lr_scheduler_type: constant\nwarmup_ratio: 0.5", "--schedule linear", "warmup_steps", 2),
         ("per_gpu_train_batch_size: 8\ngradient_accumulation_steps: 2", "", "batch_size", 60),
         ("max_steps: 3\njit_mode_eval: false\npast_index: -1", "", "steps", 4),
-        ("text_column_names: [text, label]", "--label label", "text_pair", "label"),
+        ("text_column_names: [label]", "--text text", "text", "text"),
     ],
 )
 def test_what_is_typed_wins_under_any_name(started, tmp_path, config, words, key, expected):
@@ -158,6 +158,12 @@ def test_what_is_typed_wins_under_any_name(started, tmp_path, config, words, key
         f"--epochs 1 --batch-size 60 {words}", "--valid", VALID, "--config", tmp_path / "job"
     )
     assert run.settings[key] == expected
+
+
+def test_two_text_columns_are_a_pair(tmp_path):
+    data = write_csv(tmp_path / "t.csv", ["a", "b", "label"], [("hi", "you", 0), ("my", "bill", 1)])
+    report = json.loads(octavo("inspect", data, text_column_names="b,a", json=True).stdout)
+    assert (report["text"], report["text_pair"]) == ("b", "a")
 
 
 def test_resume_from_checkpoint_outweighs_overwriting(started):
