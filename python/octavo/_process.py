@@ -133,9 +133,8 @@ class Call(contextlib.ExitStack):
                 self._display.hear(event)
                 self._unread.append(event)
             self._relay()
-            until = (
-                time.monotonic() + POLL_SECONDS
-            )  # So a slow callback does not freeze the display.
+            # In turns, so that a slow callback does not freeze the display.
+            until = time.monotonic() + POLL_SECONDS
             while self._unread and time.monotonic() < until:
                 self._deliver(self._unread.popleft())
             if not self._unread:

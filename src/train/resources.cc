@@ -27,6 +27,17 @@ int64_t prediction_file_bytes(const Job& job, const std::optional<Split>& split)
   return split ? split->data.rows() * (64 + 24 * job.config.head.outputs) : 0;
 }
 
+// events.jsonl, with the mistakes of each new best model; tensorboard/; and the report, with its
+// draft.
+int64_t log_bytes(const Job& job) {
+  constexpr int64_t kStepBytes = 384, kMistakesBytes = 20'000, kReportBytes = 100'000;
+  constexpr double kMostBests = 100;
+  const double share = job.eval_every.per_step(job.order().steps_per_epoch(), /*step_seconds=*/1);
+  const double bests = std::min(kMostBests, 1 + share * static_cast<double>(job.schedule.steps));
+  return kStepBytes * job.schedule.steps + 2 * kReportBytes +
+         (job.valid ? static_cast<int64_t>(bests) * kMistakesBytes : 0);
+}
+
 }  // namespace
 
 void fit_host_memory(const Job& job, Strategy& strategy) {
@@ -53,7 +64,6 @@ void fit_host_memory(const Job& job, Strategy& strategy) {
 }
 
 int64_t disk_bytes(const Job& job, const Strategy& strategy) {
-  constexpr int64_t kLogBytesAStep = 256;
   const Programs programs = strategy.programs();
   int64_t trained = 0;
   for (const WeightSpec& spec : programs.sharding().specs()) trained += element_count(spec.dims);
@@ -65,7 +75,7 @@ int64_t disk_bytes(const Job& job, const Strategy& strategy) {
   const int64_t models = job.valid ? std::min(2 * job.options.keep + 1, job.schedule.steps + 1) : 2;
   const int64_t checkpoint = 3 * trained * int64_t{sizeof(float)};
   return 2 * checkpoint + models * (model + prediction_file_bytes(job, job.valid)) +
-         prediction_file_bytes(job, job.test) + kLogBytesAStep * job.schedule.steps;
+         prediction_file_bytes(job, job.test) + log_bytes(job);
 }
 
 void require_disk_space(int64_t bytes, const RunFolder& folder) {
