@@ -2,13 +2,32 @@
 
 #include <sched.h>
 
+#include <algorithm>
+#include <cmath>
 #include <cstdlib>
 #include <fstream>
+#include <sstream>
+
+#include "base/system_files.h"
 
 namespace octavo {
 namespace {
 
 const char* home = nullptr;
+
+// The cores' worth of time that the container allows. More threads than that take turns, and each
+// in its turn keeps the others waiting.
+int core_quota() {
+  double cores = CPU_SETSIZE;
+  for (const auto& [folder, version] : control_groups("cpu")) {
+    std::istringstream words(version == 2 ? system_text(folder / "cpu.max")
+                                          : system_text(folder / "cpu.cfs_quota_us") + " " +
+                                                system_text(folder / "cpu.cfs_period_us"));
+    double quota = 0, period = 0;  // Without a limit, the quota is "max" or -1.
+    if (words >> quota >> period && quota > 0) cores = std::min(cores, std::ceil(quota / period));
+  }
+  return static_cast<int>(cores);
+}
 
 }  // namespace
 
@@ -23,8 +42,10 @@ void default_environment(const char* name, const std::string& value) {
 }
 
 int core_count() {
+  static const int quota = core_quota();
   cpu_set_t cores;
-  return ::sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : 1;
+  if (::sched_getaffinity(0, sizeof cores, &cores) != 0) return 1;
+  return std::min(quota, CPU_COUNT(&cores));
 }
 
 // getrusage would give the parent's peak, such as a notebook's, if that was higher.

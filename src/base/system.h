@@ -15,7 +15,7 @@ std::optional<std::string> environment(const char* name);
 // Sets an environment variable that the user has not set. Call it before any thread starts.
 void default_environment(const char* name, const std::string& value);
 
-// The cores that this process may run on.
+// The cores that this process may run on, or fewer if its container has a lower CPU quota.
 int core_count();
 
 double peak_rss_mb();

@@ -3,21 +3,8 @@
 #include <unistd.h>
 
 #include <fstream>
-#include <sstream>
-
-#include "base/system.h"
 
 namespace octavo {
-
-fs::path system_path(const fs::path& path) {
-  return environment("OCTAVO_SYSROOT").value_or("/") / path.relative_path();
-}
-
-std::string system_text(const fs::path& file) {
-  std::ostringstream text;
-  text << std::ifstream(file).rdbuf();
-  return text.str();
-}
 
 bool is_numbered(const fs::path& file, std::string_view prefix) {
   const std::string name = file.filename();

@@ -3,15 +3,9 @@
 
 #include <string>
 
-#include "base/folder.h"
+#include "base/system_files.h"
 
 namespace octavo {
-
-// An absolute path of the system's, or its stand-in under $OCTAVO_SYSROOT.
-fs::path system_path(const fs::path& path);
-
-// Empty where there is nothing that can be read.
-std::string system_text(const fs::path& file);
 
 // Whether the file's name is `prefix` and a number, as with /dev/nvidia0.
 bool is_numbered(const fs::path& file, std::string_view prefix);

@@ -60,10 +60,17 @@ Platform choose_platform(const DeviceOptions& options) {
   return cpu_platform("there is no accelerator to use");
 }
 
-void prepare_cpu_collectives(int devices) {
-  // Each device blocks a pool thread while it waits in a collective, and the plugin aborts the
-  // process if a slow device keeps the others waiting for a minute.
-  default_environment("PJRT_NPROC", std::to_string(std::max(2 * devices, core_count())));
+// Left to itself, the plugin starts a thread for each core that it sees, whatever the quota. And
+// each of several devices blocks a thread while it waits in a collective.
+void size_cpu_pool(int devices) {
+  static const bool is_users_choice = environment("PJRT_NPROC").has_value();
+  if (is_users_choice) return;
+  const int threads = std::max(devices > 1 ? 2 * devices : 1, core_count());
+  ::setenv("PJRT_NPROC", std::to_string(threads).c_str(), /*overwrite=*/1);
+}
+
+// The plugin aborts the process if a slow device keeps the others waiting for a minute.
+void prepare_cpu_collectives() {
   const std::string flags = environment("XLA_FLAGS").value_or("");
   if (flags.find("xla_cpu_collective_call") == std::string::npos) {
     const std::string patient = flags +
@@ -97,7 +104,8 @@ Platform prepare_platform(const DeviceOptions& options) {
     // One device that uses every core is fastest. More are for trying out data parallelism.
     const int devices = options.count.value_or(1);
     if (devices > most_cpu_devices()) throw TooFewDevices(devices, most_cpu_devices(), "cpu");
-    if (devices > 1) prepare_cpu_collectives(devices);
+    size_cpu_pool(devices);
+    if (devices > 1) prepare_cpu_collectives();
     platform.cpu_devices = devices;
   }
   if (platform.is_cuda()) platform.gpu_memory_share = gpu_memory_share();

@@ -191,9 +191,10 @@ def limited(root, files):
 
 
 def group_files(limit, used, cached):
-    """In both versions of cgroups, of which this machine has one."""
+    """In both versions of cgroups."""
     first, second = "sys/fs/cgroup/memory/memory.", "sys/fs/cgroup/memory."
     return {
+        "proc/self/cgroup": "4:memory:/\n0::/\n",
         **{first + "limit_in_bytes": f"{limit}\n", first + "usage_in_bytes": f"{used}\n"},
         **{second + "max": f"{limit}\n", second + "current": f"{used}\n"},
         first + "stat": f"cache 1\ntotal_inactive_file {cached}\n",

@@ -93,9 +93,28 @@ def test_cpu_devices_share_the_memory_of_the_control_group(machine):
     assert machine.devices()["memory_bytes"] == os.sysconf("SC_PHYS_PAGES") * os.sysconf(
         "SC_PAGESIZE"
     )
-    machine.write("sys/fs/cgroup/memory.max", f"{GIB}\n")
-    machine.write("sys/fs/cgroup/memory/memory.limit_in_bytes", f"{GIB}\n")
-    assert machine.devices(devices=4)["memory_bytes"] == GIB / 4
+    machine.write("sys/fs/cgroup/pod/memory.max", f"{GIB}\n")
+    machine.write("sys/fs/cgroup/memory/memory.limit_in_bytes", f"{2 * GIB}\n")
+    for groups, limit in {"0::/pod/job": GIB, "5:cpu:/\n4:memory:/job": 2 * GIB}.items():
+        machine.write("proc/self/cgroup", f"{groups}\n")
+        assert machine.devices(devices=4)["memory_bytes"] == limit / 4
+
+
+@pytest.mark.parametrize(
+    ("groups", "files", "cores"),
+    [
+        ("0::/pod/job", {"pod/cpu.max": "50000 100000", "pod/job/cpu.max": "max 100000"}, 1),
+        ("4:cpu,cpuacct:/", {"cpu/cpu.cfs_quota_us": "2000", "cpu/cpu.cfs_period_us": "2000"}, 1),
+        ("0::/", {"cpu.max": "150000 100000"}, 2),
+        ("4:cpu:/", {"cpu/cpu.cfs_quota_us": "-1", "cpu/cpu.cfs_period_us": "2000"}, 4096),
+    ],
+)
+def test_threads_follow_the_cpu_quota(machine, shallow, tmp_path, groups, files, cores):
+    machine.write("proc/self/cgroup", f"{groups}\n")
+    for name, text in files.items():
+        machine.write(f"sys/fs/cgroup/{name}", f"{text}\n")
+    run = train(shallow, tmp_path / "run", program=machine.program, env=machine.env, max_steps=1)
+    assert run.events("devices")[0]["cores"] == min(cores, len(os.sched_getaffinity(0)))
 
 
 def test_all_chips_of_a_tpu_are_used_before_a_gpu(machine):
