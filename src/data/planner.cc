@@ -13,6 +13,8 @@ namespace {
 
 constexpr int64_t kTile = 128;
 constexpr int64_t kTokenUnit = 4;
+// A CPU compiles in seconds, so there a close fit is worth more than a shape that is in the cache.
+constexpr int64_t kOneRowFineness = 128;
 constexpr int64_t kSlotUnit = 8;
 constexpr int64_t kSampledSteps = 512;
 constexpr int64_t kExaminedExamples = 500'000;
@@ -20,8 +22,8 @@ constexpr int64_t kInferenceTokens = 2048;
 
 // Costs are counted in tokens. A micro-batch makes a pass over the weights and the gradients.
 constexpr double kMicroBatchCost = 64;
-// An accelerator computes so fast that a further pass, to accumulate gradients, weighs much more.
-constexpr double kAccumulationCost = 384;
+// Accumulating gradients takes a further pass. An accelerator computes so fast that it weighs more.
+constexpr double kOneRowAccumulationCost = 32, kAccumulationCost = 384;
 // In a row of this length, plain attention costs as much as all the rest.
 constexpr double kAttentionLength = 1024;
 
@@ -33,7 +35,7 @@ int64_t total(std::span<const int32_t> lengths) {
 // the limit where it can.
 PackShape shape_for(int64_t tokens, int64_t length, const PackLimits& limits) {
   if (limits.one_row) {
-    const int64_t wanted = bucket(std::max(tokens, length), kTokenUnit);
+    const int64_t wanted = bucket(std::max(tokens, length), kTokenUnit, kOneRowFineness);
     return {.devices = limits.devices,
             .length = std::max(length, std::min(wanted, limits.micro_batch_tokens))};
   }
@@ -61,6 +63,7 @@ class Search {
       std::vector<int32_t> lengths = order.lengths(step);
       longest_ = std::max<int64_t>(longest_, std::ranges::max(lengths));
       batch_size_ = std::max(batch_size_, std::ssize(lengths));
+      largest_ = std::max(largest_, total(lengths));
       if (step % divide_up(examined, kSampledSteps) != 0) continue;
       totals.push_back(total(lengths));
       sample_.push_back(std::move(lengths));
@@ -115,9 +118,12 @@ class Search {
   std::pair<double, bool> cost_of(const PackShape& shape) {
     int64_t count = 0;
     for (const auto& lengths : sample_) count += std::ssize(lay_out_step(lengths, shape));
-    const bool fits = !limits_.one_row && count == std::ssize(sample_) && holds_all(shape);
-    const double each = cost_of_one(shape) + (limits_.one_row || fits ? 0 : kAccumulationCost);
-    return {each * static_cast<double>(count) / static_cast<double>(sample_.size()), fits};
+    const bool may_fit = count == std::ssize(sample_) && shape.tokens() >= largest_;
+    const bool is_proven = !limits_.one_row && may_fit && holds_all(shape);
+    const double accumulation = limits_.one_row ? (may_fit ? 0 : kOneRowAccumulationCost)
+                                                : (is_proven ? 0 : kAccumulationCost);
+    const double micro_batches = static_cast<double>(count) / static_cast<double>(sample_.size());
+    return {(cost_of_one(shape) + accumulation) * micro_batches, is_proven};
   }
 
   bool holds_all(const PackShape& shape) {
@@ -133,6 +139,7 @@ class Search {
   std::vector<std::vector<int32_t>> sample_;  // The lengths in some of the steps.
   int64_t longest_ = 0, batch_size_ = 0;
   int64_t typical_ = 0;  // The tokens that a step has for each device.
+  int64_t largest_ = 0;  // The most tokens in a step.
   PackShape best_;
   bool is_proven_ = false;
   double least_cost_ = std::numeric_limits<double>::infinity();
@@ -140,8 +147,9 @@ class Search {
 
 }  // namespace
 
-int64_t bucket(int64_t size, int64_t unit) {
-  unit = std::max(unit, static_cast<int64_t>(std::bit_floor(static_cast<uint64_t>(size)) / 16));
+int64_t bucket(int64_t size, int64_t unit, int64_t fineness) {
+  unit =
+      std::max(unit, static_cast<int64_t>(std::bit_floor(static_cast<uint64_t>(size))) / fineness);
   return std::max<int64_t>(1, divide_up(size, unit)) * unit;
 }
 
