@@ -59,7 +59,7 @@ class Random {
 };
 
 // The 32-bit hash behind dropout. The graph and the CPU kernels each compute it in their own
-// vectors, and must agree to the bit. fold(key, counter) is MurmurHash3's finaliser:
+// way, and must agree to the bit. fold(key, counter) is MurmurHash3's finaliser:
 //
 //   x = key + counter * kStride;  x ^= x >> 16;  x *= kFirst;  x ^= x >> 13;  x *= kSecond;
 //   x ^= x >> 16
@@ -75,6 +75,13 @@ constexpr uint32_t kSecond = 0xc2b2ae35;
 
 // An attention weight's counter is head * kHeadStride + the key's position.
 constexpr uint32_t kHeadStride = 1 << 20;
+
+constexpr uint32_t multiplier(uint32_t counter) {
+  uint32_t x = kStride + counter * kStride;
+  x = (x ^ (x >> 16)) * kFirst;
+  x = (x ^ (x >> 13)) * kSecond;
+  return 2 * (x ^ (x >> 16)) + 1;
+}
 
 constexpr uint32_t threshold(float rate) { return static_cast<uint32_t>(rate * 0x1p32); }
 

@@ -3,183 +3,173 @@
 #include <cmath>
 #include <vector>
 
+#include "base/random.h"
 #include "kernels/attention_blocks.h"
-#include "kernels/matrix.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "kernels/attention.cc"
 #include <hwy/foreach_target.h>  // Must come before any other header of Highway.
 
-#include "kernels/simd-inl.h"
+#include "kernels/product-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace octavo::kernels::HWY_NAMESPACE {
 namespace {
 
-// A thread's reusable matrix, whose rows are padded to whole vectors.
-class Scratch {
- public:
-  int64_t stride() const { return stride_; }
-  float* row(int64_t index) { return values_.data() + index * stride_; }
-  View view() const { return {values_.data(), rows_, columns_, stride_, 1}; }
+constexpr hn::ScalableTag<uint32_t> kU32;
 
-  void resize(int64_t rows, int64_t columns) {
-    rows_ = rows;
-    columns_ = columns;
-    stride_ = round_up(columns, kLanes);
-    if (std::ssize(values_) < rows * stride_) values_.resize(rows * stride_);
-  }
+// So many queries are taken at a time, and their scores stay in the cache.
+constexpr int64_t kGroupQueries = 48;
 
-  void assign(const View& from) {
-    resize(from.rows, from.columns);
-    for (int64_t i = 0; i < rows_; ++i) {
-      float* to = row(i);
-      store(hn::Zero(kF32), to + stride_ - kLanes);
-      for (int64_t j = 0; j < columns_; ++j) to[j] = from.at(i, j);
-    }
-  }
+void product(const View& a, const View& b, const Result& c) {
+  thread_local Scratch memory;
+  Wanted nothing;
+  multiply(a, Panels(b, memory), c, nothing);
+}
 
-  void copy_to(float* to, int64_t row_stride) {
-    for (int64_t i = 0; i < rows_; ++i) std::copy_n(row(i), columns_, to + i * row_stride);
-  }
+// A number for each key and query. A key's are a row, padded to whole vectors, so that each query
+// has a lane to itself, and no sum or maximum over the keys has to cross lanes.
+struct Table {
+  float* data;
+  int64_t keys, queries, stride;
 
- private:
-  std::vector<float> values_;
-  int64_t rows_ = 0, columns_ = 0, stride_ = 0;
+  Table(Scratch& memory, const Run& keys, const Run& queries)
+      : data(memory.floats(keys.count * round_up(queries.count, kLanes))),
+        keys(keys.count),
+        queries(queries.count),
+        stride(round_up(queries.count, kLanes)) {}
+
+  float* at(int64_t key, int64_t query) const { return data + key * stride + query; }
+  View view() const { return {data, keys, queries, stride, 1}; }
+  Result result() const { return {data, stride, stride}; }
 };
 
-constexpr int kTileRows = 4;
-
-// One tile of c = a b. Past the last row it repeats that row, which spares a second loop.
-template <int kVectors>
-HWY_INLINE void multiply_tile(const View& a, const View& b, int64_t top, int64_t left, Scratch& c) {
-  std::array<int64_t, kTileRows> rows{};
-  Floats sums[kTileRows][kVectors];
-  for (int i = 0; i < kTileRows; ++i) {
-    rows[i] = std::min(top + i, a.rows - 1);
-    for (Floats& sum : sums[i]) sum = hn::Zero(kF32);
-  }
-  for (int64_t k = 0; k < a.columns; ++k) {
-    const float* b_row = b.data + k * b.row_stride + left;
-    for (int i = 0; i < kTileRows; ++i) {
-      for (int j = 0; j < kVectors; ++j) {
-        sums[i][j] = hn::MulAdd(splat(a.at(rows[i], k)), load(b_row + j * kLanes), sums[i][j]);
-      }
-    }
-  }
-  for (int i = 0; i < kTileRows; ++i) {
-    for (int j = 0; j < kVectors; ++j) store(sums[i][j], c.row(rows[i]) + left + j * kLanes);
-  }
-}
-
-// c = a b, for matrices that fit in the cache.
-void multiply(const View& a, View b, Scratch& c) {
-  thread_local Scratch padded;
-  if (b.column_stride != 1 || b.columns % kLanes != 0) {
-    padded.assign(b);
-    b = padded.view();
-  }
-  c.resize(a.rows, b.columns);
-  for (int64_t left = 0; left < c.stride(); left += 2 * kLanes) {
-    for (int64_t top = 0; top < a.rows; top += kTileRows) {
-      if (left + kLanes < c.stride()) {
-        multiply_tile<2>(a, b, top, left, c);
-      } else {
-        multiply_tile<1>(a, b, top, left, c);
-      }
-    }
-  }
-}
-
-// Turns `count` scores, padded to `stride`, into softmax(scale * scores), padded with zeros.
-void softmax(float* scores, int64_t count, int64_t stride, float scale) {
-  std::fill(scores + count, scores + stride, scores[0]);
-  Floats most = load(scores);
-  for (int64_t j = kLanes; j < stride; j += kLanes) most = hn::Max(most, load(scores + j));
-  most = splat(max_of(most));
+// Turns the scores of a vector of queries into e^(scale * score), up to a factor for each query.
+// Returns the inverse of their sums.
+HWY_INLINE Floats exponentiate(const Table scores, int64_t query, float scale) {
+  Floats most = load(scores.at(0, query));
+  for (int64_t k = 1; k < scores.keys; ++k) most = hn::Max(most, load(scores.at(k, query)));
   Floats total = hn::Zero(kF32);
-  for (int64_t j = 0; j < stride; j += kLanes) {
-    const Floats weight = exp_or_zero((load(scores + j) - most) * splat(scale));
-    const Floats kept = hn::IfThenElseZero(hn::FirstN(kF32, count - j), weight);
-    store(kept, scores + j);
-    total += kept;
+  for (int64_t k = 0; k < scores.keys; ++k) {
+    const Floats weight = exp_or_zero((load(scores.at(k, query)) - most) * splat(scale));
+    store(weight, scores.at(k, query));
+    total += weight;
   }
-  const Floats share = splat(1 / sum_of(total));
-  for (int64_t j = 0; j < stride; j += kLanes) store(load(scores + j) * share, scores + j);
+  return splat(1) / total;
+}
+
+// Turns g, the gradient of the dropped weights, into that of the scores:
+// scale * (dropped g - weight sum(dropped g)).
+void through_softmax(const Table weights, const Table dropped, const Table g, float scale) {
+  for (int64_t q = 0; q < g.queries; q += kLanes) {
+    const auto weighted = [&](int64_t k)
+                              HWY_ATTR { return load(dropped.at(k, q)) * load(g.at(k, q)); };
+    Floats total = hn::Zero(kF32);
+    for (int64_t k = 0; k < g.keys; ++k) total += weighted(k);
+    for (int64_t k = 0; k < g.keys; ++k) {
+      store(hn::NegMulAdd(load(weights.at(k, q)), total, weighted(k)) * splat(scale), g.at(k, q));
+    }
+  }
 }
 
 // One head of one example.
 class Head {
  public:
   Head(const Attention& in, const Block& block, int64_t head)
-      : in_(in), block_(block), head_(head), scale_(1 / std::sqrt(static_cast<float>(in.size))) {}
+      : in_(in),
+        block_(block),
+        head_(head),
+        scale_(1 / std::sqrt(static_cast<float>(in.size))),
+        multipliers_(block.keys.count) {
+    const auto first = static_cast<uint32_t>(head * dropout_hash::kHeadStride);
+    for (uint32_t k = 0; k < multipliers_.size(); ++k) {
+      multipliers_[k] = dropout_hash::multiplier(first + k);
+    }
+  }
 
   void forward(float* out) const {
-    thread_local Scratch weights, dropped;
-    weigh(weights, dropped);
-    write(dropped.view(), keys(in_.v), out, block_.queries);
+    for_each_group([&](const Block& group, const Table& /*weights*/, const Table& dropped) {
+      product(dropped.view().transposed(), view(in_.v, group.keys), result(out, group.queries));
+    });
   }
 
   void backward(const AttentionGradient& d) const {
-    thread_local Scratch weights, dropped, d_scores;
-    weigh(weights, dropped);
-    write(dropped.view().transposed(), queries(d.d_out), d.dv, block_.keys);
-
-    // With g the gradient of the dropped weights, a score's is dropped g - weight sum(dropped g).
-    multiply(queries(d.d_out), keys(in_.v).transposed(), d_scores);
-    for (int64_t i = 0; i < block_.queries.count; ++i) {
-      float* g = d_scores.row(i);
-      Floats total = hn::Zero(kF32);
-      for (int64_t j = 0; j < weights.stride(); j += kLanes) {
-        const Floats weighted = load(dropped.row(i) + j) * load(g + j);
-        store(weighted, g + j);
-        total += weighted;
-      }
-      total = splat(sum_of(total));
-      for (int64_t j = 0; j < weights.stride(); j += kLanes) {
-        store(hn::NegMulAdd(load(weights.row(i) + j), total, load(g + j)) * splat(scale_), g + j);
-      }
+    for (int64_t key = block_.keys.first; key < block_.keys.end(); ++key) {
+      for (float* sums : {d.dk, d.dv}) std::fill_n(sums + offset({key, 1}), in_.size, 0.0F);
     }
-    write(d_scores.view(), keys(in_.k), d.dq, block_.queries);
-    write(d_scores.view().transposed(), queries(in_.q), d.dk, block_.keys);
+    for_each_group([&](const Block& group, const Table& weights, const Table& dropped) {
+      thread_local Scratch memory;
+      const auto& [queries, keys] = group;
+      const Table g(memory, keys, queries);
+      product(dropped.view(), view(d.d_out, queries), result(d.dv, keys).added_to_itself());
+      product(view(in_.v, keys), view(d.d_out, queries).transposed(), g.result());
+      through_softmax(weights, dropped, g, scale_);
+      product(g.view().transposed(), view(in_.k, keys), result(d.dq, queries));
+      product(g.view(), view(in_.q, queries), result(d.dk, keys).added_to_itself());
+    });
   }
 
  private:
   int64_t width() const { return in_.heads * in_.size; }
-  int64_t offset(const Run& run) const { return run.first * width() + head_ * in_.size; }
-  View view(const float* x, const Run& run) const {
-    return {x + offset(run), run.count, in_.size, width(), 1};
+  int64_t offset(const Run& slots) const { return slots.first * width() + head_ * in_.size; }
+  View view(const float* x, const Run& slots) const {
+    return {x + offset(slots), slots.count, in_.size, width(), 1};
   }
-  View queries(const float* x) const { return view(x, block_.queries); }
-  View keys(const float* x) const { return view(x, block_.keys); }
+  Result result(float* x, const Run& slots) const { return {x + offset(slots), in_.size, width()}; }
 
-  // Puts the product of a and b into this head's part of `out`.
-  void write(const View& a, const View& b, float* out, const Run& run) const {
-    thread_local Scratch product;
-    multiply(a, b, product);
-    product.copy_to(out + offset(run), width());
+  // Calls `body` with some queries and the keys that they reach, and with their attention weights
+  // before and after dropout.
+  template <class Body>
+  void for_each_group(const Body& body) const {
+    thread_local Scratch weights_memory, dropped_memory;
+    for (int64_t first = block_.queries.first; first < block_.queries.end();
+         first += kGroupQueries) {
+      const Run queries = block_.queries.part(first, kGroupQueries);
+      const Block group{queries, keys_in_reach(queries)};
+      const Table weights(weights_memory, group.keys, queries);
+      const Table dropped(dropped_memory, group.keys, queries);
+      product(view(in_.k, group.keys), view(in_.q, queries).transposed(), weights.result());
+      if (in_.reach > 0) hide_beyond_reach(group, weights);
+      for (int64_t q = 0; q < queries.count; q += kLanes) weigh(group, q, weights, dropped);
+      body(group, weights, dropped);
+    }
   }
 
-  void hide_beyond_reach(float* scores, int64_t query) const {
+  // The key at a query's own position.
+  int64_t key_at(int64_t query) const { return query - block_.queries.first + block_.keys.first; }
+
+  Run keys_in_reach(const Run& queries) const {
+    if (in_.reach == 0) return block_.keys;
+    const int64_t first = std::max(key_at(queries.first) - in_.reach, block_.keys.first);
+    return block_.keys.part(first, key_at(queries.end()) + in_.reach - first);
+  }
+
+  void hide_beyond_reach(const Block& group, const Table& scores) const {
     constexpr float kHidden = -1e30F;
-    const int64_t count = block_.keys.count;
-    std::fill(scores, scores + std::clamp<int64_t>(query - in_.reach, 0, count), kHidden);
-    std::fill(scores + std::min(query + in_.reach + 1, count), scores + count, kHidden);
+    for (int64_t k = 0; k < scores.keys; ++k) {
+      const int64_t opposite = group.keys.first + k - key_at(group.queries.first);
+      const auto from = [&](int64_t q) {
+        return scores.at(k, std::clamp<int64_t>(q, 0, scores.queries));
+      };
+      std::fill(from(0), from(opposite - in_.reach), kHidden);
+      std::fill(from(opposite + in_.reach + 1), from(scores.queries), kHidden);
+    }
   }
 
-  // The attention weights, before and after dropout.
-  void weigh(Scratch& weights, Scratch& dropped) const {
-    multiply(queries(in_.q), keys(in_.k).transposed(), weights);
-    dropped.resize(block_.queries.count, block_.keys.count);
-    for (int64_t i = 0; i < block_.queries.count; ++i) {
-      if (in_.reach > 0) hide_beyond_reach(weights.row(i), i);
-      softmax(weights.row(i), block_.keys.count, weights.stride(), scale_);
-      const uint32_t key = in_.dropout_keys[block_.queries.first + i];
-      for (int64_t j = 0; j < weights.stride(); j += kLanes) {
-        const auto counter = static_cast<uint32_t>(head_ * dropout_hash::kHeadStride + j);
-        store(load(weights.row(i) + j) * dropout_factors(key, counter, in_.dropout_rate),
-              dropped.row(i) + j);
-      }
+  // Softmax and dropout, for a vector of queries from the group's `q`.
+  void weigh(const Block& group, int64_t q, const Table weights, const Table dropped) const {
+    std::array<uint32_t, kLanes> padded{};
+    const Run queries = group.queries.part(group.queries.first + q, kLanes);
+    std::copy_n(in_.dropout_keys + queries.first, queries.count, padded.begin());
+    const auto dropout_keys = hn::LoadU(kU32, padded.data());
+    const auto threshold = hn::Set(kU32, dropout_hash::threshold(in_.dropout_rate));
+    const uint32_t* multipliers = &multipliers_[group.keys.first - block_.keys.first];
+    const Floats share = exponentiate(weights, q, scale_), gain = splat(1 / (1 - in_.dropout_rate));
+    for (int64_t k = 0; k < weights.keys; ++k) {
+      const Floats weight = load(weights.at(k, q)) * share;
+      const auto drops = dropout_keys * hn::Set(kU32, multipliers[k]) < threshold;
+      store(weight, weights.at(k, q));
+      store(hn::IfThenZeroElse(hn::RebindMask(kF32, drops), weight * gain), dropped.at(k, q));
     }
   }
 
@@ -187,6 +177,7 @@ class Head {
   Block block_;
   int64_t head_;
   float scale_;
+  std::vector<uint32_t> multipliers_;  // Dropout's, for each key.
 };
 
 void forward_head(const Attention& in, const Block& block, int64_t head, float* out) {

@@ -5,14 +5,11 @@
 #include <vector>
 
 #include "kernels/attention.h"
+#include "kernels/matrix.h"
 
 namespace octavo::kernels {
 
-// Adjacent slots, numbered through all rows.
-struct Run {
-  int64_t first, count;
-};
-
+// Slots are numbered through all rows.
 struct Block {
   Run queries, keys;
 };

@@ -1,10 +1,20 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 
 namespace octavo::kernels {
 
-// A matrix in someone else's memory.
+// Adjacent rows or columns.
+struct Run {
+  int64_t first, count;
+
+  int64_t end() const { return first + count; }
+  // At most `most` of them, from `from` on.
+  Run part(int64_t from, int64_t most) const { return {from, std::min(most, end() - from)}; }
+};
+
+// A matrix in someone else's memory. One of its strides is 1.
 struct View {
   const float* data;
   int64_t rows, columns, row_stride, column_stride;
@@ -16,6 +26,23 @@ struct View {
     return data[row * row_stride + column * column_stride];
   }
   View transposed() const { return {data, columns, rows, column_stride, row_stride}; }
+  View part(Run down, Run across) const {
+    return {&at(down.first, across.first), down.count, across.count, row_stride, column_stride};
+  }
+};
+
+// Where a product goes, row by row, and what it is added to.
+struct Result {
+  float* data;
+  int64_t columns, stride;
+  const float* start = nullptr;  // Null for zeros.
+  int64_t start_stride = 0;      // 0 repeats one row, as for a bias.
+
+  Result added_to_itself() const { return {data, columns, stride, data, stride}; }
+  Result part(int64_t top, Run across) const {
+    return {data + top * stride + across.first, across.count, stride,
+            start != nullptr ? start + top * start_stride + across.first : nullptr, start_stride};
+  }
 };
 
 }  // namespace octavo::kernels

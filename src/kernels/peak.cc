@@ -1,5 +1,9 @@
 #include "kernels/peak.h"
 
+#include <numeric>
+#include <vector>
+
+#include "base/parallel.h"
 #include "base/system.h"
 
 #undef HWY_TARGET_INCLUDE
@@ -37,13 +41,16 @@ namespace octavo::kernels {
 HWY_EXPORT(time_multiply_adds);
 
 double measure_peak_flops() {
-  // The best of many short trials, since another process may interrupt any of them.
-  constexpr int kTrials = 16;
-  double best = 0;
-  for (int trial = 0; trial < kTrials; ++trial) {
-    best = std::max(best, HWY_DYNAMIC_DISPATCH(time_multiply_adds)());
-  }
-  return best;
+  // All cores at once, since two of them may be threads of one, or share a budget of power.
+  std::vector<double> rates(core_count());
+  parallel_for(std::ssize(rates), [&](int64_t core) {
+    // Another process may interrupt any trial. And in the very best, the other cores may be idle.
+    std::array<double, 32> trials{};
+    for (double& trial : trials) trial = HWY_DYNAMIC_DISPATCH(time_multiply_adds)();
+    std::ranges::sort(trials);
+    rates[core] = trials[trials.size() * 3 / 4];
+  });
+  return std::accumulate(rates.begin(), rates.end(), 0.0);
 }
 
 }  // namespace octavo::kernels

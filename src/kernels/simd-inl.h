@@ -14,7 +14,6 @@
 #include <array>
 
 #include "base/arithmetic.h"
-#include "base/random.h"
 #include "kernels/workers.h"
 
 HWY_BEFORE_NAMESPACE();
@@ -23,7 +22,6 @@ namespace octavo::kernels::HWY_NAMESPACE {
 namespace hn = hwy::HWY_NAMESPACE;
 
 constexpr hn::ScalableTag<float> kF32;
-constexpr hn::ScalableTag<uint32_t> kU32;
 constexpr int64_t kLanes = hn::MaxLanes(kF32);
 using Floats = hn::Vec<decltype(kF32)>;
 
@@ -31,7 +29,6 @@ HWY_INLINE Floats splat(float value) { return hn::Set(kF32, value); }
 HWY_INLINE Floats load(const float* from) { return hn::LoadU(kF32, from); }
 HWY_INLINE void store(Floats values, float* to) { hn::StoreU(values, kF32, to); }
 HWY_INLINE float sum_of(Floats values) { return hn::GetLane(hn::SumOfLanes(kF32, values)); }
-HWY_INLINE float max_of(Floats values) { return hn::GetLane(hn::MaxOfLanes(kF32, values)); }
 
 // e^x, or 0 where that is negligible. It is never subnormal, which would be slow to multiply.
 HWY_INLINE Floats exp_or_zero(Floats x) {
@@ -89,18 +86,6 @@ void for_each_element(int64_t count, const Workers& workers, const Body& body) {
     const Body local = body;  // So that the compiler can see that no store changes its captures.
     for_each_vector(task * kTaskElements, std::min(count, (task + 1) * kTaskElements), local);
   });
-}
-
-// What dropout multiplies by, for the counters from `first` on. base/random.h has the formula.
-HWY_INLINE Floats dropout_factors(uint32_t key, uint32_t first, float rate) {
-  const auto word = [](uint32_t value) HWY_ATTR { return hn::Set(kU32, value); };
-  auto x = hn::Iota(kU32, first + 1) * word(dropout_hash::kStride);
-  x = (x ^ hn::ShiftRight<16>(x)) * word(dropout_hash::kFirst);
-  x = (x ^ hn::ShiftRight<13>(x)) * word(dropout_hash::kSecond);
-  x = x ^ hn::ShiftRight<16>(x);
-  x = word(key) * (x + x + word(1));
-  const auto dropped = hn::RebindMask(kF32, x < word(dropout_hash::threshold(rate)));
-  return hn::IfThenZeroElse(dropped, splat(1 / (1 - rate)));
 }
 
 }  // namespace octavo::kernels::HWY_NAMESPACE

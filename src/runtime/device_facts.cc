@@ -110,7 +110,7 @@ Hardware describe_hardware(const Plugin& plugin, const std::string& platform,
                     .memory = reported_memory(plugin, devices[0])};
   if (platform == "cpu") {
     hardware.memory = host_memory().total / count;
-    hardware.peak_flops = kernels::measure_peak_flops() * core_count() / count;
+    hardware.peak_flops = kernels::measure_peak_flops() / count;
   } else if (const Tpu* tpu = tpu_of_kind(hardware.kind)) {
     hardware.memory = hardware.memory.value_or(tpu->memory);
     hardware.peak_flops = tpu->peak_flops(type);

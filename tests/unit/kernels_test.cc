@@ -2,10 +2,16 @@
 #include <hwy/targets.h>
 
 #include <thread>
+#include <utility>
 
+#include "base/arithmetic.h"
 #include "graph/fused.h"
 #include "graph/fused_update.h"
+#include "kernels/adamw.h"
+#include "kernels/attention.h"
 #include "kernels/dense.h"
+#include "kernels/rowwise.h"
+#include "kernels/tiling.h"
 #include "support.h"
 
 namespace octavo::test {
@@ -32,7 +38,8 @@ void expect_kernel_matches(const Body& body, const Arrays& inputs, double tolera
 
 TEST(Kernels, Dense) {
   // Rows, inputs and outputs: whole tiles, ragged edges, and sums over several slices.
-  for (const Dims& size : {Dims{1, 1, 1}, {48, 64, 128}, {7, 33, 3}, {401, 403, 450}}) {
+  for (const Dims& size :
+       {Dims{1, 1, 1}, {48, 64, 128}, {7, 33, 3}, {401, 403, 450}, {19, 801, 790}}) {
     expect_kernel_matches(
         with_gradients([](auto& x) { return Tensors{dense(x[0], x[1], x[2])}; }),
         {floats({size[0], size[1]}), floats({size[2], size[1]}), floats({size[2]})});
@@ -94,6 +101,8 @@ TEST(Kernels, AttentionWithinAReach) {
   const PackedRow packed{{0, 16}, {-1, 3}, {2, 50}, {1, 1}};
   for (const int64_t reach : {1, 17}) expect_attention_matches(1, packed, packed, 8, 0.25F, reach);
   expect_attention_matches(1, {{2, 1}, {0, 1}}, packed, 8, 0, 4);
+  const PackedRow many_groups{{0, 150}};
+  expect_attention_matches(1, many_groups, many_groups, 8, 0.25F, 20);
 }
 
 TEST(Kernels, AttentionOfOneQueryForEachExample) {
@@ -115,25 +124,64 @@ TEST(Kernels, AdamW) {
   }
 }
 
-TEST(Workers, GiveTheSameBytesForAnyThreadCountEvenIfNoHelperEverStarts) {
-  const Array x = floats({200, 500});
-  const Array weight = floats({450, 500});
-  const Array bias = floats({450});
-  const auto product = [&](const kernels::Workers& workers) {
-    std::vector<float> y(size_t{200} * 450);
-    kernels::dense({200, 500, 450, x.values<float>().data(), weight.values<float>().data()},
-                   bias.values<float>().data(), y.data(), workers);
-    return y;
+// Every result of the kernels that sum, end to end.
+std::vector<float> sums_of_all_kernels(const Array& numbers, const kernels::Workers& workers) {
+  constexpr int64_t kRows = 450, kWidth = 800, kHeads = 25, kSize = kRows * kWidth;
+  const float* x = numbers.values<float>().data();
+  const float* dy = x + kSize;
+  std::vector<float> results(size_t{12} * kSize);
+  auto next = [end = results.data()](int64_t count) mutable {
+    return std::exchange(end, end + count);
   };
-  const std::vector<float> alone = product({});
 
-  std::vector<std::jthread> threads;
-  EXPECT_EQ(product({5, [&](auto job) { threads.emplace_back(job); }}), alone);
+  const kernels::Dense dense{kRows, kWidth, kWidth, x, x};
+  kernels::dense(dense, x, next(kSize), workers);
+  kernels::dense_gradient(dense, {dy, next(kSize), next(kWidth * kWidth), next(kWidth)}, workers);
+
+  const kernels::LayerNorm norm{kRows, kWidth, x, x, 1e-5F};
+  kernels::layer_norm(norm, x, next(kSize), workers);
+  kernels::layer_norm_gradient(norm, {dy, next(kSize), next(kWidth), next(kWidth)}, workers);
+
+  const PackedRow packed{{0, 100}, {1, 350}};
+  const int32_t* examples = packed.examples.data();
+  const std::vector<uint32_t> keys(kRows, 0x9e3779b9);
+  const kernels::Attention attention{
+      1, kRows, kRows, kHeads, kWidth / kHeads, x, dy, x, examples, examples, keys.data(), 0.1F, 0};
+  kernels::attention(attention, next(kSize), workers);
+  kernels::attention_gradient(attention, {dy, next(kSize), next(kSize), next(kSize)}, workers);
+
+  *next(1) = kernels::sum_of_squares(x, kSize, workers);
+  return results;
+}
+
+TEST(Workers, GiveTheSameBytesForAnyThreadCountEvenIfNoHelperEverStarts) {
+  const Array numbers = floats({900, 800});
+  const std::vector<float> alone = sums_of_all_kernels(numbers, {});
+
+  for (const int count : {2, 5, 64}) {
+    std::vector<std::jthread> threads;
+    const kernels::Workers workers{count, [&](auto job) { threads.emplace_back(job); }};
+    EXPECT_TRUE(sums_of_all_kernels(numbers, workers) == alone) << count << " threads";
+  }
 
   std::vector<std::function<void()>> blocked;
-  EXPECT_EQ(product({5, [&](auto job) { blocked.push_back(job); }}), alone);
+  EXPECT_TRUE(sums_of_all_kernels(numbers, {5, [&](auto job) { blocked.push_back(job); }}) ==
+              alone);
   ASSERT_FALSE(blocked.empty());
-  for (const auto& late : blocked) late();  // Must touch nothing of the finished call.
+  for (const auto& late : blocked) late();  // Must touch nothing of the finished calls.
+}
+
+using Pair = std::pair<int64_t, int64_t>;
+
+TEST(Tiling, KeepsUpToSixtyFourThreadsBusyOnABatchOfTweets) {
+  for (const int threads : {1, 2, 3, 8, 24, 64}) {
+    for (const auto& [rows, columns] : {Pair{816, 384}, {816, 3072}, {384, 384}, {3072, 768}}) {
+      const auto [down, across] = kernels::choose_tiling({rows, columns, 384, 8, 48, threads});
+      const int64_t rounds = divide_up(down.parts * across.parts, threads);
+      const int64_t paid = rounds * threads * down[0].count * across[0].count;
+      EXPECT_GT(rows * columns, paid * 3 / 4) << rows << " by " << columns << " on " << threads;
+    }
+  }
 }
 
 }  // namespace

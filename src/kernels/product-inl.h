@@ -1,0 +1,185 @@
+// The matrix product on one thread, for operands that fit in its caches. Highway compiles this file
+// once for each instruction set, hence the toggling guard.
+#if defined(OCTAVO_KERNELS_PRODUCT_INL_H) == defined(HWY_TARGET_TOGGLE)
+#ifdef OCTAVO_KERNELS_PRODUCT_INL_H
+#undef OCTAVO_KERNELS_PRODUCT_INL_H
+#else
+#define OCTAVO_KERNELS_PRODUCT_INL_H
+#endif
+
+#include <span>
+
+#include "kernels/matrix.h"
+#include "kernels/scratch.h"
+#include "kernels/simd-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace octavo::kernels::HWY_NAMESPACE {
+
+// A tile of the result lives in registers: 24 of AVX-512's 32, or 12 of the others' 16.
+constexpr int kTileRows = kLanes >= 16 ? 8 : 6;
+constexpr int kTileVectors = kLanes >= 16 ? 3 : 2;
+constexpr int64_t kTileColumns = kTileVectors * kLanes;
+
+#if HWY_TARGET != HWY_SCALAR
+// Four rows of b from `top`, in every fourth column from `left`. The last column stands in for any
+// beyond it.
+template <class D>
+HWY_INLINE hn::Vec<D> load_fours(D d, const View& b, int64_t top, int64_t left) {
+  if constexpr (hn::MaxLanes(D()) == 4) {
+    return hn::LoadU(d, b.data + top + std::min(left, b.columns - 1) * b.column_stride);
+  } else {
+    const hn::Half<D> half;
+    return hn::Combine(d, load_fours(half, b, top, left + hn::MaxLanes(half)),
+                       load_fours(half, b, top, left));
+  }
+}
+#endif
+
+// Copies a vector's width of a transposed b, from the column `left`.
+inline void transpose_columns(const View b, int64_t left, float* to, int64_t stride) {
+  int64_t k = 0;
+#if HWY_TARGET != HWY_SCALAR
+  for (; k + 4 <= b.rows; k += 4) {
+    const auto fours = [&](int i) HWY_ATTR { return load_fours(kF32, b, k, left + i); };
+    const Floats low_even = hn::InterleaveLower(kF32, fours(0), fours(2));
+    const Floats low_odd = hn::InterleaveLower(kF32, fours(1), fours(3));
+    const Floats high_even = hn::InterleaveUpper(kF32, fours(0), fours(2));
+    const Floats high_odd = hn::InterleaveUpper(kF32, fours(1), fours(3));
+    store(hn::InterleaveLower(kF32, low_even, low_odd), to + k * stride);
+    store(hn::InterleaveUpper(kF32, low_even, low_odd), to + (k + 1) * stride);
+    store(hn::InterleaveLower(kF32, high_even, high_odd), to + (k + 2) * stride);
+    store(hn::InterleaveUpper(kF32, high_even, high_odd), to + (k + 3) * stride);
+  }
+#endif
+  for (; k < b.rows; ++k) {
+    for (int64_t j = 0; j < kLanes; ++j) {
+      to[k * stride + j] = b.at(k, std::min(left + j, b.columns - 1));
+    }
+  }
+}
+
+// The right operand, copied in the order that tiles read it: panels of kTileColumns columns, each
+// row by row. The last is padded to whole vectors, with finite numbers.
+class Panels {
+ public:
+  Panels(const View b, Scratch& memory)
+      : depth_(b.rows), width_(round_up(b.columns, kLanes)), data_(memory.floats(depth_ * width_)) {
+    if (b.column_stride != 1) {
+      for (int64_t j = 0; j < width_; j += kLanes) transpose_columns(b, j, column(j), stride(j));
+      return;
+    }
+    constexpr int64_t kRowsAtOnce = 8;  // Few enough that the processor sees each as a stream.
+    for (int64_t top = 0; top < b.rows; top += kRowsAtOnce) {
+      const int64_t bottom = std::min(top + kRowsAtOnce, b.rows);
+      for_each_vector(0, b.columns, [&](auto at) HWY_ATTR {
+        float* to = column(at.offset);
+        const int64_t step = stride(at.offset);
+        for (int64_t k = top; k < bottom; ++k) store(at.load(&b.at(k, 0)), to + k * step);
+      });
+    }
+  }
+
+  float* column(int64_t j) const {
+    return data_ + (j - j % kTileColumns) * depth_ + j % kTileColumns;
+  }
+
+ private:
+  int64_t stride(int64_t j) const { return std::min(kTileColumns, width_ - j + j % kTileColumns); }
+
+  int64_t depth_, width_;
+  float* data_;
+};
+
+// Cache lines that will soon be needed. Tiles ask for one every few steps, so that memory works
+// while they compute. Asked for all at once, the lines would stall the core.
+using Wanted = std::span<const float* const>;
+
+// Calls body(0) to body(kCount - 1) with no loop, so that arrays which they index stay in
+// registers.
+template <int kCount, class Body>
+HWY_INLINE void unrolled(const Body& body) {
+  if constexpr (kCount > 0) {
+    unrolled<kCount - 1>(body);
+    body(kCount - 1);
+  }
+}
+
+// c = start + a panel, in kVectors of c's columns from `left`. `rows` has up to kTileRows.
+template <int kVectors>
+HWY_NOINLINE HWY_FLATTEN void multiply_tile(const View& rows, const float* panel, const Result& c,
+                                            int64_t left, Wanted& wanted) {
+  const View a = rows;  // Copies, so that the compiler can see that no store changes them.
+  const Result to = c;
+  Floats sums[kTileRows][kVectors];
+  const auto for_each_sum = [&](const auto& body) HWY_ATTR {
+    unrolled<kTileRows>([&](int i) HWY_ATTR {
+      // Past the last row it repeats that row, which spares a second kind of tile.
+      const int64_t row = std::min<int64_t>(i, a.rows - 1);
+      unrolled<kVectors>([&](int j) HWY_ATTR { body(sums[i][j], row, j * kLanes); });
+    });
+  };
+  const float* column = a.data;
+  const auto step = [&](int /*unused*/ = 0) HWY_ATTR {
+    for_each_sum([&](Floats& sum, int64_t i, int64_t j) HWY_ATTR {
+      sum = hn::MulAdd(splat(column[i * a.row_stride]), load(panel + j), sum);
+    });
+    column += a.column_stride;
+    panel += kVectors * kLanes;
+  };
+
+  for_each_sum([&](Floats& sum, int64_t, int64_t) HWY_ATTR { sum = hn::Zero(kF32); });
+  auto line = wanted.begin();
+  for (int64_t k = a.columns / 4; k > 0; --k) {
+    if (line != wanted.end()) __builtin_prefetch(*line++, /*rw=*/0, /*locality=*/2);
+#pragma GCC unroll 1  // Unrolled any further, the loop spends its time moving sums about.
+    for (int half = 0; half < 2; ++half) unrolled<2>(step);
+  }
+  for (int64_t k = a.columns % 4; k > 0; --k) step();
+  wanted = {line, wanted.end()};
+
+  if (to.start != nullptr) {
+    for_each_sum([&](Floats& sum, int64_t i, int64_t j)
+                     HWY_ATTR { sum += load(to.start + i * to.start_stride + left + j); });
+  }
+  for_each_sum([&](Floats& sum, int64_t i, int64_t j)
+                   HWY_ATTR { store(sum, to.data + i * to.stride + left + j); });
+}
+
+// The same for the last columns of c, which are fewer than a whole tile's.
+template <int kVectors = kTileVectors>
+void multiply_edge(const View& a, const float* panel, const Result& c, int64_t left,
+                   Wanted& wanted) {
+  constexpr int64_t kWidth = kVectors * kLanes;
+  const int64_t columns = c.columns - left;
+  if constexpr (kVectors > 1) {
+    if (columns <= kWidth - kLanes) return multiply_edge<kVectors - 1>(a, panel, c, left, wanted);
+  }
+  if (columns == kWidth) return multiply_tile<kVectors>(a, panel, c, left, wanted);
+  std::array<float, kTileRows * kWidth> tile{};
+  multiply_tile<kVectors>(a, panel, {tile.data(), kWidth, kWidth}, 0, wanted);
+  for (int64_t i = 0; i < a.rows; ++i) {
+    for (int64_t j = left; j < c.columns; ++j) {
+      const float start = c.start != nullptr ? c.start[i * c.start_stride + j] : 0;
+      c.data[i * c.stride + j] = tile[i * kWidth + j - left] + start;
+    }
+  }
+}
+
+// c = start + a b. c may take in b's padding.
+inline void multiply(const View& a, const Panels& b, const Result& c, Wanted& wanted) {
+  for (int64_t top = 0; top < a.rows; top += kTileRows) {
+    const View rows = a.part(Run{0, a.rows}.part(top, kTileRows), {0, a.columns});
+    const Result to = c.part(top, {0, c.columns});
+    int64_t left = 0;
+    for (; left + kTileColumns <= c.columns; left += kTileColumns) {
+      multiply_tile<kTileVectors>(rows, b.column(left), to, left, wanted);
+    }
+    if (left < c.columns) multiply_edge(rows, b.column(left), to, left, wanted);
+  }
+}
+
+}  // namespace octavo::kernels::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#endif
