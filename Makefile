@@ -111,9 +111,9 @@ fuzz:
 	cmake --build --preset fuzz --parallel $(JOBS)
 	tests/fuzz/run.sh $(FUZZ_SECONDS) $(FUZZ_TARGETS)
 
-# DATA is a folder with the tweets that docs/performance.md describes.
+# DATA is a folder with the tweets and the SQuAD file that docs/performance.md describes.
 bench: build
-	@scripts/setup.sh reference
+	@scripts/setup.sh bench
 	.deps/reference/bin/python bench/compare.py --octavo build/octavo --data "$(DATA)" $(BENCH_FLAGS)
 
 clean:

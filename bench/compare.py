@@ -1,6 +1,7 @@
-"""Runs Octavo and Trainer in turn on one job, and prints their speed, memory and scores."""
+"""Runs Octavo and its rivals in turn, for some rounds, and prints the tables of their speed."""
 
 import argparse
+import csv
 import json
 import os
 import statistics
@@ -8,84 +9,202 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections import defaultdict
+from dataclasses import dataclass
 from pathlib import Path
 
+from step_log import read_steps
+
+MINILM, BERT = "sentence-transformers/all-MiniLM-L6-v2", "google-bert/bert-base-uncased"
+TWEETS, SQUAD = "tweet-sentiment/train_set.csv", "squad1-dev-halves/dev-v1.1.json"
+
+
+@dataclass
+class Job:
+    model: str
+    train: str
+    flags: str
+
+
+JOBS = {
+    "tweets-minilm": Job(MINILM, TWEETS, "--task classify --batch-size 32 --max-length 128"),
+    "tweets-bert": Job(BERT, TWEETS, "--task classify --batch-size 32 --max-length 128"),
+    "squad-minilm": Job(MINILM, SQUAD, "--task qa --batch-size 16 --max-length 384"),
+}
+
+
+@dataclass
+class Side:
+    """Steps of one shape need few to be timed. Grouped batches shorten through a cycle of 50."""
+
+    script: str | None  # Or else it is Octavo.
+    flags: str
+    timed_steps: int
+    warm_up: int = 1
+
+    @property
+    def steps(self) -> int:
+        return self.warm_up + self.timed_steps
+
+
+OCTAVO, GROUPED, COMPILED = "Octavo", "Trainer, grouped", "Trainer, grouped and compiled"
+JAX = "JAX, padded"
+SIDES = {
+    OCTAVO: Side(None, "--save-every 51", 50),
+    GROUPED: Side("trainer_job.py", "--grouped --save-every 51", 50),
+    "Trainer, default": Side("trainer_job.py", "", 12),
+    "Trainer, padded": Side("trainer_job.py", "--padded", 2),
+    COMPILED: Side("trainer_job.py", "--grouped --compile", 50, warm_up=3),
+    JAX: Side("jax_step.py", "", 2),
+}
+
 Figures = dict[str, float]
-
-# Heading, and digits after the point.
-COLUMNS = {"examples/s": 1, "peak MB": 0, "whole command, s": 0, "accuracy": 3, "MCC": 3}
+Rounds = dict[str, list[Figures]]  # For each side.
 
 
-def measure(command: list[str]) -> Figures:
-    """Both sides take the same flags and write a summary.json. Memory is measured from outside."""
-    with tempfile.TemporaryDirectory() as folder:
-        out, log = Path(folder, "run"), Path(folder, "log")
-        start = time.perf_counter()
-        with log.open("w") as file:
-            child = subprocess.Popen([*command, "--out", out], stdout=file, stderr=file)
-            _, status, usage = os.wait4(child.pid, 0)
-        seconds = time.perf_counter() - start
+def script(name: str) -> list[str]:
+    return [sys.executable, str(Path(__file__).with_name(name))]
+
+
+def run(*command: str | Path) -> float:
+    """Returns the peak resident set in MB, as the system counts it."""
+    with tempfile.TemporaryFile("w+") as log:
+        child = subprocess.Popen(command, stdout=log, stderr=log)
+        _, status, usage = os.wait4(child.pid, 0)
         if status != 0:
-            sys.exit(f"{' '.join(command)} failed:\n{log.read_text()}")
-        summary = json.loads((out / "summary.json").read_text())
+            log.seek(0)
+            sys.exit(f"{' '.join(map(str, command))} failed:\n{log.read()}")
+    return usage.ru_maxrss / 1024
+
+
+def measure_peak(args: argparse.Namespace) -> float:
+    """The best of some trials, which is the harder figure to come near."""
+    command = [args.octavo, "devices", "--json", "--platform", args.platform]
+    return max(float(json.loads(subprocess.check_output(command))["peak_flops"]) for _ in range(5))
+
+
+def train(args: argparse.Namespace, job: Job, side: Side, out: Path) -> Figures:
+    program = script(side.script) if side.script else [args.octavo, "train"]
+    flags = f"{job.flags} {side.flags} --max-steps {side.steps} --learning-rate 1e-4".split()
+    flags += ["--model", job.model, "--platform", args.platform]
+    start = time.time()
+    megabytes = run(*program, *flags, "--train", args.data / job.train, "--out", out)
+    steps = read_steps(out)
+    timed = steps[side.warm_up :]
+    seconds = timed[-1]["time"] - steps[side.warm_up - 1]["time"]
     return {
-        "examples/s": summary["examples_per_second"],
-        "peak MB": usage.ru_maxrss / 1024,
-        "whole command, s": seconds,
-        "accuracy": summary["valid"]["accuracy"],
-        "MCC": summary["valid"]["mcc"],
+        "speed": sum(step["examples"] for step in timed) / seconds,
+        "flops": sum(step.get("flops", 0) for step in timed) / seconds,
+        "memory": megabytes,
+        "first step": steps[0]["time"] - start,
     }
 
 
-def print_row(name: str, cells: list[str]) -> None:
-    print(f"{name:<24}" + "".join(f"{cell:>18}" for cell in cells), flush=True)
+def spread(values: list[float], digits: int) -> str:
+    middle, low, high = (f"{pick(values):.{digits}f}" for pick in (statistics.median, min, max))
+    return f"{middle} ({low} to {high})" if len(values) > 1 else middle
 
 
-def parse_arguments() -> argparse.Namespace:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--octavo", required=True, help="the program")
-    parser.add_argument("--data", type=Path, required=True, help="holds tweet-sentiment/")
-    parser.add_argument("--model", default="sentence-transformers/all-MiniLM-L6-v2")
-    parser.add_argument("--platform", choices=["cpu", "cuda"], default="cpu", help="cuda is bf16")
-    parser.add_argument("--batch-size", default="32")
-    parser.add_argument("--epochs", default="1")
-    parser.add_argument("--rounds", type=int, default=1)
-    parser.add_argument("--max-steps", type=int, help="stop early; both still validate and save")
-    return parser.parse_args()
+def print_table(title: str, rounds: Rounds, columns: list[tuple[str, str, int, bool]]) -> None:
+    """A column is a heading, a figure, its digits, and whether to give Octavo's over the side's."""
+    print(f"\n| {title} | " + " | ".join(heading for heading, *_ in columns) + " |")
+    print("|---" * (len(columns) + 1) + "|")
+    for name, own in rounds.items():
+        cells = [name]
+        for _, key, digits, is_ratio in columns:
+            pairs = zip(rounds[OCTAVO], own, strict=False)
+            values = [
+                ours[key] / theirs[key] if is_ratio else theirs[key] for ours, theirs in pairs
+            ]
+            cells.append("" if is_ratio and name == OCTAVO else spread(values, digits))
+        print(f"| {' | '.join(cells)} |", flush=True)
+
+
+def note(rounds: Rounds, name: str, figures: Figures) -> None:
+    rounds[name].append(figures)
+    print(f"  {name}: {figures['speed']:.1f} a second", file=sys.stderr)
+
+
+def compare_training(args: argparse.Namespace, title: str) -> None:
+    job, rounds = JOBS[title], defaultdict[str, list[Figures]](list)
+    sides = {name: side for name, side in SIDES.items() if args.sides in name or name == OCTAVO}
+    if args.platform != "cpu":
+        sides.pop(JAX, None)
+    with tempfile.TemporaryDirectory() as folder:  # Downloads the model, and warms the caches.
+        train(args, job, SIDES[OCTAVO], Path(folder, "run"))
+    peaks = []
+    for _ in range(args.rounds):
+        peaks.append(measure_peak(args))
+        for name, side in sides.items():
+            with tempfile.TemporaryDirectory() as folder:
+                note(rounds, name, train(args, job, side, Path(folder, "run")))
+        if {COMPILED, GROUPED} <= sides.keys() and (
+            rounds[COMPILED][0]["speed"] <= rounds[GROUPED][0]["speed"]
+        ):
+            del sides[COMPILED]  # It takes minutes to compile, so one try is all it gets.
+
+    columns = [
+        ("Examples a second", "speed", 1, False),
+        ("Octavo over it", "speed", 2, True),
+        ("Peak memory, MB", "memory", 0, False),
+        ("Octavo's share", "memory", 2, True),
+        ("First step, s", "first step", 1, False),
+    ]
+    print_table(title, rounds, columns)
+    shares = [100 * ours["flops"] / peak for ours, peak in zip(rounds[OCTAVO], peaks, strict=True)]
+    print(f"\nThe peak is {spread([peak / 1e9 for peak in peaks], 0)} GFLOP/s.", end=" ")
+    print(f"Octavo spends {spread(shares, 1)}% of it on needed arithmetic.", flush=True)
+
+
+def compare_prediction(args: argparse.Namespace, folder: Path) -> None:
+    """Octavo's whole command is timed, and of the others only the work on the texts."""
+    train(args, JOBS["tweets-minilm"], SIDES[OCTAVO], folder / "run")
+    flags: list[str | Path] = ["--model", folder / "run" / "model", "--data", args.data / TWEETS]
+    rounds = defaultdict[str, list[Figures]](list)
+    for _ in range(args.rounds):
+        start = time.perf_counter()
+        run(args.octavo, "predict", *flags, "--platform", "cpu", "--out", folder / "ours.csv")
+        seconds = time.perf_counter() - start
+        with (folder / "ours.csv").open(newline="") as file:
+            labels = [row["label"] for row in csv.DictReader(file)]
+        note(rounds, OCTAVO, {"speed": len(labels) / seconds, "agreement": 100})
+        for engine in ("transformers", "onnxruntime"):
+            run(*script("predict_job.py"), *flags, "--engine", engine, "--out", folder / "theirs")
+            theirs = json.loads((folder / "theirs").read_text())
+            same = statistics.fmean(a == b for a, b in zip(labels, theirs["labels"], strict=True))
+            note(
+                rounds, engine, {"speed": len(labels) / theirs["seconds"], "agreement": 100 * same}
+            )
+    columns = [
+        ("Tweets a second", "speed", 0, False),
+        ("Octavo over it", "speed", 2, True),
+        ("Octavo's label, %", "agreement", 2, False),
+    ]
+    print_table("predict", rounds, columns)
 
 
 def main() -> None:
-    args = parse_arguments()
-    train, valid = (args.data / "tweet-sentiment" / f"{name}_set.csv" for name in ("train", "dev"))
-    if not (train.exists() and valid.exists()):
-        sys.exit(f"{train} or {valid.name} is missing; docs/performance.md says how to make them")
-    job = ["--model", args.model, "--train", str(train), "--valid", str(valid)]
-    job += ["--platform", args.platform, "--batch-size", args.batch_size]
-    job += ["--epochs", args.epochs, "--learning-rate", "1e-4"]
-    limit = ["--max-steps", str(args.max_steps)] if args.max_steps else []
-    trainer_job = str(Path(__file__).with_name("trainer_job.py"))
-    sides = {
-        "Octavo": [args.octavo, "train"],
-        "Trainer, grouped": [sys.executable, trainer_job, "--grouped"],
-    }
+    names = [*JOBS, "predict"]
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--octavo", required=True, help="the program")
+    parser.add_argument("--data", type=Path, required=True, help=f"holds {TWEETS} and {SQUAD}")
+    parser.add_argument("--jobs", nargs="+", choices=names, default=names)
+    parser.add_argument("--sides", default="", help="only the rivals with this in their name")
+    parser.add_argument("--platform", choices=["cpu", "cuda"], default="cpu", help="cuda is bf16")
+    parser.add_argument("--rounds", type=int, default=3)
+    args = parser.parse_args()
+    for name in args.jobs:
+        if not (path := args.data / (JOBS[name].train if name in JOBS else TWEETS)).exists():
+            sys.exit(f"{path} is missing; docs/performance.md says how to make it")
 
-    if not Path(args.model).is_dir():
-        measure([*sides["Octavo"], *job, "--max-steps", "1"])  # Downloads the model for both.
-    print_row("", list(COLUMNS))
-    rounds = []
-    for _ in range(args.rounds):
-        pair = []
-        for name, program in sides.items():
-            figures = measure([*program, *job, *limit])
-            print_row(name, [f"{figures[key]:.{digits}f}" for key, digits in COLUMNS.items()])
-            pair.append(figures)
-        rounds.append(pair)
-
-    print("\nOctavo over Trainer: the median of the rounds, and their range")
-    for key in list(COLUMNS)[:3]:
-        ratios = [ours[key] / theirs[key] for ours, theirs in rounds]
-        spread = f"{min(ratios):.2f} to {max(ratios):.2f}"
-        print_row(key, [f"{statistics.median(ratios):.2f}x", spread])
+    print("A cell is the median of the rounds, and their range. A ratio is taken within a round.")
+    for name in args.jobs:
+        print(name, file=sys.stderr, flush=True)
+        if name in JOBS:
+            compare_training(args, name)
+            continue
+        with tempfile.TemporaryDirectory() as folder:
+            compare_prediction(args, Path(folder))
 
 
 if __name__ == "__main__":

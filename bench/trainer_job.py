@@ -1,13 +1,26 @@
-"""Fine-tunes a model with transformers' Trainer, and writes its speed and scores as JSON."""
+"""Fine-tunes a model with transformers' Trainer, and writes its steps and scores as JSON."""
 
 import argparse
 import json
-import time
 from pathlib import Path
+from typing import Any
 
-from transformers import AutoTokenizer, Trainer, TrainingArguments, set_seed
+from transformers import (
+    AutoTokenizer,
+    DataCollatorWithPadding,
+    Trainer,
+    TrainerCallback,
+    TrainingArguments,
+    set_seed,
+)
 
+from step_log import note_step
 from trainer_tasks import TASKS
+
+
+class StepNotes(TrainerCallback):  # type: ignore[misc]
+    def on_step_end(self, args: Any, *_: Any, **__: Any) -> None:
+        note_step(Path(args.output_dir), args.train_batch_size)
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -15,14 +28,17 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--task", choices=TASKS, default="classify")
     parser.add_argument("--model", required=True)
     parser.add_argument("--train", type=Path, required=True)
-    parser.add_argument("--valid", type=Path, required=True)
-    parser.add_argument("--epochs", type=float, required=True)
+    parser.add_argument("--valid", type=Path)
+    parser.add_argument("--epochs", type=float, default=1)
     parser.add_argument("--max-steps", type=int, default=-1)
     parser.add_argument("--learning-rate", type=float, required=True)
     parser.add_argument("--batch-size", type=int, default=32)
     parser.add_argument("--max-length", type=int, default=128)
     parser.add_argument("--stride", type=int, default=128)
+    parser.add_argument("--save-every", type=int, help="steps between checkpoints")
+    parser.add_argument("--padded", action="store_true", help="pad every text to --max-length")
     parser.add_argument("--grouped", action="store_true", help="batch texts of similar length")
+    parser.add_argument("--compile", action="store_true", help="with torch.compile")
     parser.add_argument("--platform", choices=["cpu", "cuda"], default="cpu", help="cuda is bf16")
     parser.add_argument("--seed", type=int, default=42)
     parser.add_argument("--out", type=Path, required=True)
@@ -34,7 +50,6 @@ def main() -> None:
     set_seed(args.seed)
     tokenizer = AutoTokenizer.from_pretrained(args.model)
     task = TASKS[args.task](tokenizer, args.train, args.max_length, args.stride)
-    examples = task.examples(args.train)
     trainer = Trainer(
         model=task.model(args.model),
         args=TrainingArguments(
@@ -48,25 +63,28 @@ def main() -> None:
             weight_decay=0.01,
             warmup_steps=0.1,
             seed=args.seed,
-            save_strategy="no",
+            save_strategy="steps" if args.save_every else "no",
+            save_steps=args.save_every or 0,
+            torch_compile=args.compile,
             report_to="none",
             disable_tqdm=True,
             use_cpu=args.platform == "cpu",
             bf16=args.platform == "cuda",
         ),
-        train_dataset=examples,
+        train_dataset=task.examples(args.train),
         processing_class=tokenizer,
+        data_collator=(
+            DataCollatorWithPadding(tokenizer, "max_length", args.max_length)
+            if args.padded
+            else None
+        ),
+        callbacks=[StepNotes()],
     )
-    start = time.perf_counter()
     trainer.train()
-    seconds = time.perf_counter() - start
-
-    summary = {
-        "examples_per_second": len(examples) * trainer.state.epoch / seconds,
-        "valid": task.scores(trainer, args.valid),
-    }
     trainer.save_model(str(args.out / "model"))
-    (args.out / "summary.json").write_text(json.dumps(summary))
+    if args.valid:
+        summary = {"valid": task.scores(trainer, args.valid)}
+        (args.out / "summary.json").write_text(json.dumps(summary))
 
 
 if __name__ == "__main__":

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
-# Installs what is missing for each named purpose: build, test, tpu, front, lint, fuzz or
-# reference.
+# Installs what is missing for each named purpose: build, test, tpu, front, lint, fuzz,
+# reference or bench.
 # System packages come from apt, as root or through sudo. Everything else goes into .deps/.
 set -euo pipefail
 cd "$(dirname "$0")/.."
@@ -24,15 +24,16 @@ system_packages() {
     apt-get install -y -qq --no-install-recommends "${missing[@]}" >/dev/null
 }
 
-# The environment .deps/NAME, with the packages of scripts/requirements/NAME.txt.
+# The packages of scripts/requirements/NAME.txt, in the environment .deps/FOLDER or NAME.
 python_environment() {
-  local folder=$deps/$1 wanted
+  local folder=$deps/${2:-$1} wanted
+  local stamp=$folder/.installed${2:+-$1}
   wanted=$(cat scripts/requirements/{test,"$1"}.txt)
-  [[ $(cat "$folder/.installed" 2>/dev/null) != "$wanted" ]] || return 0
+  [[ $(cat "$stamp" 2>/dev/null) != "$wanted" ]] || return 0
   echo "installing the Python packages for '$1'"
   python3 -m venv "$folder"
   "$folder/bin/pip" install --quiet -r "scripts/requirements/$1.txt"
-  echo "$wanted" >"$folder/.installed"
+  echo "$wanted" >"$stamp"
 }
 
 # Unpacks the files that match PATTERN, from the wheel NAME==VERSION, into .deps/FOLDER or NAME.
@@ -74,8 +75,9 @@ for purpose in "$@"; do
       ;;
     fuzz) system_packages clang libclang-rt-dev llvm ;; # llvm names the lines in a report.
     front | reference) python_environment "$purpose" ;;
+    bench) python_environment bench reference ;; # So that PyTorch is installed once.
     *)
-      echo "error: unknown purpose '$purpose'; choose from build, test, tpu, front, lint, fuzz, reference" >&2
+      echo "error: unknown purpose '$purpose'; choose from build, test, tpu, front, lint, fuzz, reference, bench" >&2
       exit 2
       ;;
   esac
