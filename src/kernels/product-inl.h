@@ -130,12 +130,12 @@ HWY_NOINLINE HWY_FLATTEN void multiply_tile(const View& rows, const float* panel
 
   for_each_sum([&](Floats& sum, int64_t, int64_t) HWY_ATTR { sum = hn::Zero(kF32); });
   auto line = wanted.begin();
-  for (int64_t k = a.columns / 4; k > 0; --k) {
-    if (line != wanted.end()) __builtin_prefetch(*line++, /*rw=*/0, /*locality=*/2);
-#pragma GCC unroll 1  // Unrolled any further, the loop spends its time moving sums about.
-    for (int half = 0; half < 2; ++half) unrolled<2>(step);
+  // Two steps at a time: with four, the compiler spills sums, which costs AVX2 a tenth.
+  for (int64_t k = a.columns / 2; k > 0; --k) {
+    if (k % 2 == 0 && line != wanted.end()) __builtin_prefetch(*line++, /*rw=*/0, /*locality=*/2);
+    unrolled<2>(step);
   }
-  for (int64_t k = a.columns % 4; k > 0; --k) step();
+  if (a.columns % 2 != 0) step();
   wanted = {line, wanted.end()};
 
   if (to.start != nullptr) {
