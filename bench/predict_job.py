@@ -41,7 +41,7 @@ def with_onnx_runtime(model: Any) -> Logits:
             model,
             tuple(torch.tril(torch.ones(2, 8, dtype=torch.long), 6) for _ in INPUTS),
             path,
-            input_names=INPUTS,
+            input_names=list(INPUTS),
             dynamic_axes={name: {0: "rows", 1: "length"} for name in INPUTS},
             dynamo=False,
         )
