@@ -27,6 +27,7 @@ std::vector<Block> find_blocks(const Attention& in) {
       if (keys.contains(example)) blocks.push_back({queries, keys.at(example)});
     }
   }
+  std::ranges::sort(blocks, std::greater(), [](const Block& block) { return block.keys.count; });
   return blocks;
 }
 

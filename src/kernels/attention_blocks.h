@@ -14,7 +14,8 @@ struct Block {
   Run queries, keys;
 };
 
-// A block for each example that has both queries and keys.
+// A block for each example that has both queries and keys. The longest come first, so that the
+// threads that work through them end together.
 std::vector<Block> find_blocks(const Attention& in);
 
 // Zeroes the slots of out[slots, width] that the given side of no block covers.

@@ -105,45 +105,71 @@ HWY_INLINE void unrolled(const Body& body) {
   }
 }
 
-// c = start + a panel, in kVectors of c's columns from `left`. `rows` has up to kTileRows.
+// Where another thread shares the core, a tile is as slow as it has instructions. The two functions
+// below keep the compiler from adding its own, which cost a sixth of the speed there.
+
+// sum += a b, in the register that the sum is in.
+HWY_INLINE void add_product(Floats a, Floats b, Floats& sum) {
+#if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX2
+  auto raw = sum.raw;
+  asm volatile("vfmadd231ps %2, %1, %0" : "+v"(raw) : "v"(a.raw), "v"(b.raw));
+  sum.raw = raw;
+#else
+  sum = hn::MulAdd(a, b, sum);
+#endif
+}
+
+// offset += stride, as one addition for all the rows that use the offset.
+HWY_INLINE void advance(int64_t& offset, int64_t stride) {
+  offset += stride;
+  asm("" : "+r"(offset));
+}
+
+// c = start + a b, for c's columns `across`, in tiles of kVectors. `rows` has up to kTileRows, and
+// `panel` is the first of b's for those columns.
 template <int kVectors>
-HWY_NOINLINE HWY_FLATTEN void multiply_tile(const View& rows, const float* panel, const Result& c,
-                                            int64_t left, Wanted& wanted) {
+HWY_NOINLINE HWY_FLATTEN void multiply_tiles(const View& rows, const float* panel, const Result& c,
+                                             Run across, Wanted& wanted) {
+  constexpr int64_t kWidth = kVectors * kLanes;
   const View a = rows;  // Copies, so that the compiler can see that no store changes them.
   const Result to = c;
-  Floats sums[kTileRows][kVectors];
-  const auto for_each_sum = [&](const auto& body) HWY_ATTR {
-    unrolled<kTileRows>([&](int i) HWY_ATTR {
-      // Past the last row it repeats that row, which spares a second kind of tile.
-      const int64_t row = std::min<int64_t>(i, a.rows - 1);
-      unrolled<kVectors>([&](int j) HWY_ATTR { body(sums[i][j], row, j * kLanes); });
-    });
-  };
-  const float* column = a.data;
-  const auto step = [&](int /*unused*/ = 0) HWY_ATTR {
-    for_each_sum([&](Floats& sum, int64_t i, int64_t j) HWY_ATTR {
-      sum = hn::MulAdd(splat(column[i * a.row_stride]), load(panel + j), sum);
-    });
-    column += a.column_stride;
-    panel += kVectors * kLanes;
-  };
+  // Past the last row it repeats that row, which spares a second kind of tile.
+  const auto row = [&](int i) { return std::min<int64_t>(i, a.rows - 1); };
+  const float* starts[kTileRows];
+  unrolled<kTileRows>([&](int i) { starts[i] = &a.at(row(i), 0); });
 
-  for_each_sum([&](Floats& sum, int64_t, int64_t) HWY_ATTR { sum = hn::Zero(kF32); });
-  auto line = wanted.begin();
-  // Two steps at a time: with four, the compiler spills sums, which costs AVX2 a tenth.
-  for (int64_t k = a.columns / 2; k > 0; --k) {
-    if (k % 2 == 0 && line != wanted.end()) __builtin_prefetch(*line++, /*rw=*/0, /*locality=*/2);
-    unrolled<2>(step);
-  }
-  if (a.columns % 2 != 0) step();
-  wanted = {line, wanted.end()};
+  for (int64_t left = across.first; left < across.end(); left += kWidth) {
+    Floats sums[kTileRows][kVectors];
+    const auto for_each_sum = [&](const auto& body) HWY_ATTR {
+      unrolled<kTileRows>([&](int i) HWY_ATTR {
+        unrolled<kVectors>([&](int j) HWY_ATTR { body(sums[i][j], i, j * kLanes); });
+      });
+    };
+    int64_t column = 0;
+    const auto step = [&](int /*unused*/ = 0) HWY_ATTR {
+      for_each_sum([&](Floats& sum, int i, int64_t j)
+                       HWY_ATTR { add_product(splat(starts[i][column]), load(panel + j), sum); });
+      advance(column, a.column_stride);
+      panel += kWidth;
+    };
 
-  if (to.start != nullptr) {
-    for_each_sum([&](Floats& sum, int64_t i, int64_t j)
-                     HWY_ATTR { sum += load(to.start + i * to.start_stride + left + j); });
+    for_each_sum([&](Floats& sum, int, int64_t) HWY_ATTR { sum = hn::Zero(kF32); });
+    const float* const end = panel + a.columns * kWidth;
+    const int64_t fetches = std::min(a.columns / 4, std::ssize(wanted));
+    for (const float* line : wanted.first(fetches)) {
+      __builtin_prefetch(line, /*rw=*/0, /*locality=*/2);
+      unrolled<4>(step);
+    }
+    wanted = wanted.subspan(fetches);
+    while (panel != end - a.columns % 4 * kWidth) unrolled<4>(step);
+    while (panel != end) step();
+
+    for_each_sum([&](Floats& sum, int i, int64_t j) HWY_ATTR {
+      if (to.start != nullptr) sum += load(to.start + row(i) * to.start_stride + left + j);
+    });
+    for_each_sum([&](Floats& sum, int i, int64_t j)
+                     HWY_ATTR { store(sum, to.data + row(i) * to.stride + left + j); });
   }
-  for_each_sum([&](Floats& sum, int64_t i, int64_t j)
-                   HWY_ATTR { store(sum, to.data + i * to.stride + left + j); });
 }
 
 // The same for the last columns of c, which are fewer than a whole tile's.
@@ -155,9 +181,9 @@ void multiply_edge(const View& a, const float* panel, const Result& c, int64_t l
   if constexpr (kVectors > 1) {
     if (columns <= kWidth - kLanes) return multiply_edge<kVectors - 1>(a, panel, c, left, wanted);
   }
-  if (columns == kWidth) return multiply_tile<kVectors>(a, panel, c, left, wanted);
+  if (columns == kWidth) return multiply_tiles<kVectors>(a, panel, c, {left, kWidth}, wanted);
   std::array<float, kTileRows * kWidth> tile{};
-  multiply_tile<kVectors>(a, panel, {tile.data(), kWidth, kWidth}, 0, wanted);
+  multiply_tiles<kVectors>(a, panel, {tile.data(), kWidth, kWidth}, {0, kWidth}, wanted);
   for (int64_t i = 0; i < a.rows; ++i) {
     for (int64_t j = left; j < c.columns; ++j) {
       const float start = c.start != nullptr ? c.start[i * c.start_stride + j] : 0;
@@ -168,14 +194,12 @@ void multiply_edge(const View& a, const float* panel, const Result& c, int64_t l
 
 // c = start + a b. c may take in b's padding.
 inline void multiply(const View& a, const Panels& b, const Result& c, Wanted& wanted) {
+  const int64_t whole = c.columns / kTileColumns * kTileColumns;
   for (int64_t top = 0; top < a.rows; top += kTileRows) {
     const View rows = a.part(Run{0, a.rows}.part(top, kTileRows), {0, a.columns});
     const Result to = c.part(top, {0, c.columns});
-    int64_t left = 0;
-    for (; left + kTileColumns <= c.columns; left += kTileColumns) {
-      multiply_tile<kTileVectors>(rows, b.column(left), to, left, wanted);
-    }
-    if (left < c.columns) multiply_edge(rows, b.column(left), to, left, wanted);
+    if (whole > 0) multiply_tiles<kTileVectors>(rows, b.column(0), to, {0, whole}, wanted);
+    if (whole < c.columns) multiply_edge(rows, b.column(whole), to, whole, wanted);
   }
 }
 

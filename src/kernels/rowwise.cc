@@ -14,7 +14,8 @@ HWY_BEFORE_NAMESPACE();
 namespace octavo::kernels::HWY_NAMESPACE {
 namespace {
 
-constexpr int64_t kTaskRows = 32;
+constexpr int64_t kTaskRows =
+    12;  // So that a batch of short texts has a task for each of 64 cores.
 
 struct Normal {
   Floats density, cumulative;

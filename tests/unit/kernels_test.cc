@@ -19,6 +19,15 @@ namespace {
 
 Array floats(const Dims& dims) { return normal(dims, DType::kF32); }
 
+void on_each_instruction_set(const std::function<void()>& check) {
+  for (const int64_t target : hwy::SupportedAndGeneratedTargets()) {
+    SCOPED_TRACE(hwy::TargetName(target));
+    hwy::SetSupportedTargetsForTest(target);
+    check();
+  }
+  hwy::SetSupportedTargetsForTest(0);
+}
+
 // The plain definition is computed in fp64, so that all of the error is the kernel's.
 void expect_kernel_matches(const Body& body, const Arrays& inputs, double tolerance = 3e-6) {
   Arrays wide = inputs;
@@ -28,12 +37,7 @@ void expect_kernel_matches(const Body& body, const Arrays& inputs, double tolera
   const Arrays expected = run(body, wide);
   const Compiled kernel(body, inputs, /*kernels=*/true);
   ASSERT_THAT(kernel.program().text, ::testing::HasSubstr("custom_call"));
-  for (const int64_t target : hwy::SupportedAndGeneratedTargets()) {
-    SCOPED_TRACE(hwy::TargetName(target));
-    hwy::SetSupportedTargetsForTest(target);
-    expect_close(kernel(inputs), expected, tolerance);
-  }
-  hwy::SetSupportedTargetsForTest(0);
+  on_each_instruction_set([&] { expect_close(kernel(inputs), expected, tolerance); });
 }
 
 TEST(Kernels, Dense) {
@@ -156,17 +160,18 @@ std::vector<float> sums_of_all_kernels(const Array& numbers, const kernels::Work
 
 TEST(Workers, GiveTheSameBytesForAnyThreadCountEvenIfNoHelperEverStarts) {
   const Array numbers = floats({900, 800});
-  const std::vector<float> alone = sums_of_all_kernels(numbers, {});
-
-  for (const int count : {2, 5, 64}) {
-    std::vector<std::jthread> threads;
-    const kernels::Workers workers{count, [&](auto job) { threads.emplace_back(job); }};
-    EXPECT_TRUE(sums_of_all_kernels(numbers, workers) == alone) << count << " threads";
-  }
+  on_each_instruction_set([&] {
+    const std::vector<float> alone = sums_of_all_kernels(numbers, {});
+    for (const int count : {2, 5, 64}) {
+      std::vector<std::jthread> threads;
+      const kernels::Workers workers{count, [&](auto job) { threads.emplace_back(job); }};
+      EXPECT_TRUE(sums_of_all_kernels(numbers, workers) == alone) << count << " threads";
+    }
+  });
 
   std::vector<std::function<void()>> blocked;
   EXPECT_TRUE(sums_of_all_kernels(numbers, {5, [&](auto job) { blocked.push_back(job); }}) ==
-              alone);
+              sums_of_all_kernels(numbers, {}));
   ASSERT_FALSE(blocked.empty());
   for (const auto& late : blocked) late();  // Must touch nothing of the finished calls.
 }
@@ -176,10 +181,14 @@ using Pair = std::pair<int64_t, int64_t>;
 TEST(Tiling, KeepsUpToSixtyFourThreadsBusyOnABatchOfTweets) {
   for (const int threads : {1, 2, 3, 8, 24, 64}) {
     for (const auto& [rows, columns] : {Pair{816, 384}, {816, 3072}, {384, 384}, {3072, 768}}) {
-      const auto [down, across] = kernels::choose_tiling({rows, columns, 384, 8, 48, threads});
-      const int64_t rounds = divide_up(down.parts * across.parts, threads);
-      const int64_t paid = rounds * threads * down[0].count * across[0].count;
-      EXPECT_GT(rows * columns, paid * 3 / 4) << rows << " by " << columns << " on " << threads;
+      for (const auto& [height, width] :
+           {Pair{8, 48}, {6, 16}}) {  // The tiles of AVX-512 and AVX2.
+        const auto [down, across] =
+            kernels::choose_tiling({rows, columns, 384, height, width, threads});
+        const int64_t rounds = divide_up(down.parts * across.parts, threads);
+        const int64_t paid = rounds * threads * down[0].count * across[0].count;
+        EXPECT_GT(rows * columns, paid * 3 / 4) << rows << " by " << columns << " on " << threads;
+      }
     }
   }
 }
