@@ -7,7 +7,7 @@ from pathlib import Path
 
 LAYERS = [
     *["base", "graph", "kernels", "runtime", "text", "hub"],
-    *["data", "models", "tasks", "train", "report", "cli"],
+    *["data", "models", "tasks", "job", "step", "predict", "train", "report", "cli"],
 ]
 
 # Headers that one folder alone may see.

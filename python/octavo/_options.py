@@ -225,6 +225,7 @@ class Train(TrainerArguments, total=False):
     epochs: float | None
     max_steps: int | None
     learning_rate: float | None
+    scale_learning_rate: Literal["none", "linear", "sqrt"] | None
     layer_decay: float | None
     label_smoothing: float | None
     weight_decay: float | None
@@ -297,6 +298,7 @@ class Plan(TrainerArguments, total=False):
     epochs: float | None
     max_steps: int | None
     learning_rate: float | None
+    scale_learning_rate: Literal["none", "linear", "sqrt"] | None
     layer_decay: float | None
     label_smoothing: float | None
     weight_decay: float | None

@@ -10,6 +10,8 @@
 
 namespace octavo {
 
+using Names = std::vector<std::string>;
+
 // Without ASCII white space at either end.
 std::string_view trim(std::string_view text);
 std::string_view without_byte_order_mark(std::string_view text);

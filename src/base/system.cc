@@ -15,20 +15,6 @@ namespace {
 
 const char* home = nullptr;
 
-// The cores' worth of time that the container allows. More threads than that take turns, and each
-// in its turn keeps the others waiting.
-int core_quota() {
-  double cores = CPU_SETSIZE;
-  for (const auto& [folder, version] : control_groups("cpu")) {
-    std::istringstream words(version == 2 ? system_text(folder / "cpu.max")
-                                          : system_text(folder / "cpu.cfs_quota_us") + " " +
-                                                system_text(folder / "cpu.cfs_period_us"));
-    double quota = 0, period = 0;  // Without a limit, the quota is "max" or -1.
-    if (words >> quota >> period && quota > 0) cores = std::min(cores, std::ceil(quota / period));
-  }
-  return static_cast<int>(cores);
-}
-
 }  // namespace
 
 std::optional<std::string> environment(const char* name) {
@@ -39,6 +25,19 @@ std::optional<std::string> environment(const char* name) {
 
 void default_environment(const char* name, const std::string& value) {
   ::setenv(name, value.c_str(), /*overwrite=*/0);
+}
+
+// More threads than that take turns, and each in its turn keeps the others waiting.
+int core_quota() {
+  double cores = CPU_SETSIZE;
+  for (const auto& [folder, version] : control_groups("cpu")) {
+    std::istringstream words(version == 2 ? system_text(folder / "cpu.max")
+                                          : system_text(folder / "cpu.cfs_quota_us") + " " +
+                                                system_text(folder / "cpu.cfs_period_us"));
+    double quota = 0, period = 0;  // Without a limit, the quota is "max" or -1.
+    if (words >> quota >> period && quota > 0) cores = std::min(cores, std::ceil(quota / period));
+  }
+  return static_cast<int>(cores);
 }
 
 int core_count() {

@@ -15,7 +15,9 @@ std::optional<std::string> environment(const char* name);
 // Sets an environment variable that the user has not set. Call it before any thread starts.
 void default_environment(const char* name, const std::string& value);
 
-// The cores that this process may run on, or fewer if its container has a lower CPU quota.
+// The cores' worth of time that this process's container allows, which may be more than there are.
+int core_quota();
+// The cores that this process may run on, or fewer if its quota is lower.
 int core_count();
 
 double peak_rss_mb();

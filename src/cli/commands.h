@@ -1,8 +1,8 @@
 // The commands that are not one call into the library.
 #pragma once
 
-#include "base/events.h"
 #include "cli/flags.h"
+#include "cli/output.h"
 
 namespace octavo {
 
@@ -22,11 +22,5 @@ void write_report(const std::vector<fs::path>& folders, fs::path out);
 
 // Prints what the caches hold, perhaps after emptying them.
 void manage_cache(bool clears, bool as_json);
-
-// Of several hosts, one reports. On each of the others, `following` is the last event passed on.
-Listener until_following(Listener listener);
-
-// Prints one line of results. Throws if standard output cannot take it.
-void print_result(std::string_view line);
 
 }  // namespace octavo

@@ -1,118 +1,12 @@
 #include "cli/flags.h"
 
-#include <fmt/format.h>
-
-#include <CLI/CLI.hpp>
-#include <cmath>
-
-#include "base/duration.h"
-#include "base/strings.h"
+#include "cli/flag_group.h"
 
 namespace octavo {
 namespace {
 
-CLI::Validator number_check(const std::string& expected, bool (*accepts)(double)) {
-  return {[=](std::string& text) {
-            const auto value = parse_number(text);
-            if (!value || !accepts(*value)) {
-              return fmt::format("expected {}, got {}", expected, quote(text));
-            }
-            // CLI11 would take 010 as octal, and refuse 1e3 for a count.
-            if (*value == std::floor(*value) && *value < 0x1p53) {
-              text = fmt::format("{:.0f}", *value);
-            }
-            return std::string();
-          },
-          ""};
-}
-
-// An empty value is usually a shell variable that was never set.
-const CLI::Validator kNotEmpty(
-    [](const std::string& text) { return text.empty() ? "the value is empty" : ""; }, "");
-
-const CLI::Validator kCount = number_check("a whole number from 1 to 1,000,000,000", [](double x) {
-  return x >= 1 && x <= 1e9 && x == std::floor(x);
-});
-const CLI::Validator kWhole = number_check("a whole number of 0 or more",
-                                           [](double x) { return x >= 0 && x == std::floor(x); });
-const CLI::Validator kEpochs =
-    number_check("a number above 0, up to 1,000,000", [](double x) { return x > 0 && x <= 1e6; });
-const CLI::Validator kNotNegative =
-    number_check("a number of 0 or more", [](double x) { return x >= 0; });
-const CLI::Validator kWarmup =
-    number_check("a fraction below 1, or a number of steps",
-                 [](double x) { return x >= 0 && x <= 1e9 && (x < 1 || x == std::floor(x)); });
-const CLI::Validator kRate = number_check(
-    "a number from 0 to below 1", [](double x) { return x >= 0 && static_cast<float>(x) < 1; });
-
-const CLI::Validator kNumber = number_check("a number", [](double) { return true; });
-const CLI::Validator kFactor =
-    number_check("a number above 0, up to 1", [](double x) { return x > 0 && x <= 1; });
-const CLI::Validator kShare =
-    number_check("a number between 0 and 1", [](double x) { return x > 0 && x < 1; });
-const CLI::Validator kSeparator(
-    [](const std::string& text) {
-      const bool is_word = text == "tab" || text == "\\t" || text == "none";
-      const bool is_one = text.size() == 1 && text.find_first_of("\"\r\n") != 0;
-      return is_word || is_one ? "" : "expected one character, tab or none, got " + quote(text);
-    },
-    "");
-const CLI::Validator kSize = number_check("a whole number from 0 to 1,000,000,000", [](double x) {
-  return x >= 0 && x <= 1e9 && x == std::floor(x);
-});
-
-// It becomes seconds. A bare number is taken as those.
-const CLI::Validator kDuration(
-    [](std::string& text) {
-      const double seconds = parse_duration(text).value_or(parse_number(text).value_or(0));
-      if (seconds <= 0) return "expected a time such as 8h30m, 20m or 45s, got " + quote(text);
-      text = fmt::to_string(seconds);
-      return std::string();
-    },
-    "");
-
 constexpr const char* kFormats =
     "CSV, TSV, JSON, Parquet or xlsx; - is standard input; it may repeat";
-
-// Adds flags under one heading of the help.
-class Group {
- public:
-  Group(CLI::App& command, std::string heading) : command_(command), heading_(std::move(heading)) {}
-
-  // The help shows the option's present value as its default, or else `otherwise`.
-  template <class T>
-  CLI::Option* add(const std::string& name, const std::string& type, T& option,
-                   const std::string& help, const std::string& otherwise = "") {
-    CLI::Option* flag = command_.add_option(name, option)->group(heading_)->option_text(type);
-    flag->check(kNotEmpty);
-    const std::string value = otherwise.empty() ? shown(option) : otherwise;
-    return flag->description(value.empty() ? help : fmt::format("{} [default: {}]", help, value));
-  }
-
-  CLI::Option* choice(const std::string& name, const std::vector<std::string>& choices,
-                      std::string& option, const std::string& help,
-                      const std::string& otherwise = "") {
-    return add(name, fmt::format("{}", fmt::join(choices, "|")), option, help, otherwise)
-        ->check(CLI::IsMember(choices));
-  }
-
-  CLI::Option* flag(const std::string& name, bool& option, const std::string& help) {
-    return command_.add_flag(name, option, help)->group(heading_);
-  }
-
- private:
-  template <class T>
-  static std::string shown(const T& value) {
-    if constexpr (std::is_arithmetic_v<T> || std::is_same_v<T, std::string>) {
-      return fmt::to_string(value);
-    } else {
-      return "";
-    }
-  }
-
-  CLI::App& command_;
-  std::string heading_;
-};
 
 void add_reading_flags(CLI::App& command, ReadOptions& options) {
   Group files(command, "Files");
@@ -196,9 +90,8 @@ void add_training_data_flags(CLI::App& command, TrainOptions& options) {
   data.flag("--exact-labels", options.exact_labels,
             "Keep labels apart that differ in case, and NA among numbers");
   Group(command, "Model")
-      .add("--normalize-tweets", "on|off", options.normalize_tweets,
-           "BERTweet's rewriting of mentions, links and emoji", "the model's own")
-      ->check(CLI::IsMember({"on", "off"}));
+      .on_or_off("--normalize-tweets", options.normalize_tweets,
+                 "BERTweet's rewriting of mentions, links and emoji", "the model's own");
   add_reading_flags(command, options.reading);
 }
 
@@ -256,6 +149,8 @@ void add_optimiser_flags(CLI::App& command, TrainOptions& options) {
       .add("--learning-rate", "X", options.learning_rate, "The peak rate",
            "by the model's width; 4e-5 for BERT-base, 1e-4 for MiniLM")
       ->transform(kNotNegative);
+  group.choice("--scale-learning-rate", {"none", "linear", "sqrt"}, options.scale_learning_rate,
+               "Multiply the rate by the number of devices, or by its square root");
   group
       .add("--layer-decay", "X", options.layer_decay,
            "Each layer's rate over that of the one above it")
@@ -347,14 +242,10 @@ void add_device_flags(CLI::App& command, DeviceOptions& options) {
   group.add("--plugin", "FILE", options.plugin, "A PJRT plugin", "that of the platform");
   group.choice("--precision", {"auto", "fp32", "bf16"}, options.precision,
                "Of the products; with auto, bf16 on an accelerator that has it");
-  group.add("--kernels", "on|off", options.kernels, "Use Octavo's own CPU kernels", "on")
-      ->check(CLI::IsMember({"on", "off"}));
-  group
-      .add("--deterministic", "on|off", options.deterministic,
-           "Give the same bytes at every run on a GPU too, more slowly", "off")
-      ->check(CLI::IsMember({"on", "off"}));
-  group.add("--compile-cache", "on|off", options.compile_cache, "Keep compiled programs", "on")
-      ->check(CLI::IsMember({"on", "off"}));
+  group.on_or_off("--kernels", options.kernels, "Use Octavo's own CPU kernels", "on");
+  group.on_or_off("--deterministic", options.deterministic,
+                  "Give the same bytes at every run on a GPU too, more slowly", "off");
+  group.on_or_off("--compile-cache", options.compile_cache, "Keep compiled programs", "on");
 }
 
 void add_train_flags(CLI::App& command, TrainOptions& options) {

@@ -1,7 +1,7 @@
 // Declares each flag once, against the option that it sets.
 #pragma once
 
-#include "train/options.h"
+#include "job/options.h"
 
 namespace CLI {
 class App;

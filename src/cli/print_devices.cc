@@ -1,9 +1,10 @@
+#include "base/system.h"
 #include "cli/commands.h"
 #include "report/narrator.h"
 #include "runtime/devices.h"
 #include "runtime/discovery.h"
 #include "runtime/launcher.h"
-#include "train/engine.h"
+#include "step/engine.h"
 
 namespace octavo {
 namespace {
@@ -16,6 +17,7 @@ Json describe_choice(const Devices& devices) {
   const Hardware& hardware = devices.hardware();
   Json choice = describe(hardware);
   choice["hosts"] = hardware.hosts;
+  choice["cores"] = core_count();
   choice["memory_bytes"] = or_null(hardware.memory);
   choice["peak_flops"] = or_null(hardware.peak_flops);
   choice["available"] = devices.available();

@@ -14,14 +14,14 @@
 #include "cli/help.h"
 #include "cli/signals.h"
 #include "cli/watchdog.h"
+#include "job/inspect.h"
+#include "predict/inference.h"
 #include "report/event_log.h"
 #include "report/inspection.h"
 #include "report/narrator.h"
 #include "report/plan_table.h"
 #include "runtime/devices.h"
-#include "train/inference.h"
-#include "train/inspect.h"
-#include "train/plan.h"
+#include "step/plan.h"
 
 namespace octavo {
 namespace {

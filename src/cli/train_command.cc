@@ -31,13 +31,6 @@ Listener at_no_risk(const std::string& what, const Events& events) {
 
 }  // namespace
 
-Listener until_following(Listener listener) {
-  return [listener = std::move(listener)](const Json& event) mutable {
-    if (listener) listener(event);
-    if (event.at("event") == "following") listener = nullptr;
-  };
-}
-
 void train_and_print(const TrainOptions& options, const FrontOptions& front, Events& events,
                      const std::function<void()>& introduce) {
   stop_at_signals(events);

@@ -8,8 +8,6 @@
 namespace octavo {
 namespace {
 
-using Names = std::vector<std::string>;
-
 // Names such as learning_rate need no entry, since any flag may have underscores.
 constexpr std::pair<std::string_view, std::string_view> kRenamed[] = {
     {"model_name_or_path", "model"},

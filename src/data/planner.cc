@@ -1,7 +1,6 @@
 #include "data/planner.h"
 
 #include <algorithm>
-#include <bit>
 #include <cmath>
 #include <limits>
 #include <numeric>
@@ -57,7 +56,8 @@ class Search {
   Search(StepOrder& order, int64_t steps, const PackLimits& limits)
       : order_(order), steps_(steps), limits_(limits) {
     const int64_t examined = examined_steps(order, steps);
-    if (examined < steps) longest_ = order.longest();
+    has_seen_all_ = examined == steps;
+    if (!has_seen_all_) longest_ = order.longest();
     std::vector<int64_t> totals;
     for (int64_t step = 0; step < examined; ++step) {
       std::vector<int32_t> lengths = order.lengths(step);
@@ -119,9 +119,9 @@ class Search {
     int64_t count = 0;
     for (const auto& lengths : sample_) count += std::ssize(lay_out_step(lengths, shape));
     const bool may_fit = count == std::ssize(sample_) && shape.tokens() >= largest_;
-    const bool is_proven = !limits_.one_row && may_fit && holds_all(shape);
-    const double accumulation = limits_.one_row ? (may_fit ? 0 : kOneRowAccumulationCost)
-                                                : (is_proven ? 0 : kAccumulationCost);
+    const bool is_proven = may_fit && (limits_.one_row ? has_seen_all_ : holds_all(shape));
+    const double accumulation =
+        is_proven ? 0 : (limits_.one_row ? kOneRowAccumulationCost : kAccumulationCost);
     const double micro_batches = static_cast<double>(count) / static_cast<double>(sample_.size());
     return {(cost_of_one(shape) + accumulation) * micro_batches, is_proven};
   }
@@ -141,17 +141,11 @@ class Search {
   int64_t typical_ = 0;  // The tokens that a step has for each device.
   int64_t largest_ = 0;  // The most tokens in a step.
   PackShape best_;
-  bool is_proven_ = false;
+  bool has_seen_all_ = false, is_proven_ = false;
   double least_cost_ = std::numeric_limits<double>::infinity();
 };
 
 }  // namespace
-
-int64_t bucket(int64_t size, int64_t unit, int64_t fineness) {
-  unit =
-      std::max(unit, static_cast<int64_t>(std::bit_floor(static_cast<uint64_t>(size))) / fineness);
-  return std::max<int64_t>(1, divide_up(size, unit)) * unit;
-}
 
 PackPlan plan_training(StepOrder& order, int64_t steps, const PackLimits& limits) {
   Search search(order, steps, limits);

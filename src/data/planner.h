@@ -30,8 +30,4 @@ PackPlan plan_training(StepOrder& order, int64_t steps, const PackLimits& limits
 // A shape for examples that need not be grouped into steps.
 PackShape plan_inference(std::span<const int32_t> lengths, const PackLimits& limits);
 
-// Rounds up to a multiple of `unit`, and by at most 1 / fineness more, so that similar data gives
-// the same shapes.
-int64_t bucket(int64_t size, int64_t unit, int64_t fineness = 16);
-
 }  // namespace octavo

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
+#include "base/arithmetic.h"
 #include "base/error.h"
-#include "data/planner.h"
 
 namespace octavo {
 

@@ -8,8 +8,6 @@
 
 namespace octavo {
 
-using Names = std::vector<std::string>;
-
 inline const Names kTextNames = {
     "text", "sentence", "comment_text", "tweet",     "content", "review",   "comment",  "message",
     "body", "input",    "document",     "utterance", "query",   "question", "headline", "title"};

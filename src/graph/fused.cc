@@ -43,6 +43,7 @@ Tensor dense(const Tensor& x, const Tensor& weight, const Tensor& bias) {
   require_shapes("dense",
                  weight.dims() == Dims{dims.back(), x.dim(-1)} && bias.dims() == Dims{dims.back()},
                  {x, weight, bias});
+  require_shapes("dense", element_count(x.dims()) > 0 && dims.back() > 0, {x, weight, bias});
   if (use_kernel(x)) {
     const Tensor rows = reshape(x, {-1, x.dim(-1)});
     const Shape result{x.type(), {rows.dim(0), dims.back()}};

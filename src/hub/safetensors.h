@@ -20,4 +20,10 @@ struct NamedDims {
 void write_safetensors(const fs::path& path, const std::vector<NamedDims>& tensors,
                        const std::function<void(size_t index, const PieceWriter& write)>& produce);
 
+// Tensors that are read one at a time, in order.
+struct TensorStream {
+  std::vector<NamedDims> list;
+  std::function<void(size_t index, const PieceWriter& write)> produce;
+};
+
 }  // namespace octavo

@@ -21,12 +21,6 @@ struct Checkpoint {
   Array read(const std::string& name, const Dims& dims) const;
 };
 
-// Tensors that are read one at a time, in order.
-struct TensorStream {
-  std::vector<NamedDims> list;
-  std::function<void(size_t index, const PieceWriter& write)> produce;
-};
-
 class Checkpoints {
  public:
   explicit Checkpoints(const fs::path& run) : folder_(run / "checkpoints") {}

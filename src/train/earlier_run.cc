@@ -2,8 +2,8 @@
 
 #include <fcntl.h>
 
-#include "train/engine.h"
-#include "train/identity.h"
+#include "job/identity.h"
+#include "step/engine.h"
 #include "train/model_store.h"
 #include "train/run_folder.h"
 
@@ -104,6 +104,7 @@ TrainOptions EarlierRun::resolve(TrainOptions options, const Hardware& hardware)
       record_.at("per_device_batch_size") == *options.per_device_batch_size) {
     options.stored_batch_size = record_.at("settings").at("batch_size");
   }
+  options.stored_rate_devices = member<int>(record_, "rate_devices");
   if (options.layers == "auto" && record_.at("devices") == describe(hardware)) {
     options.layers = record_.at("strategy").at("layers");
   }
@@ -154,6 +155,7 @@ Json record_of(const Job& job, const Hardware& hardware, const Json& strategy) {
                       {"strategy", strategy},
                       {"devices", describe(hardware)},
                       {"per_device_batch_size", or_null(job.options.per_device_batch_size)},
+                      {"rate_devices", or_null(job.rate_devices)},
                       {"identity", identity_of(job)}});
 }
 

@@ -1,9 +1,9 @@
 // The run that a command continues: the one in --out, or that of --resume-from if it is further on.
 #pragma once
 
+#include "job/job.h"
 #include "runtime/hardware.h"
 #include "train/checkpoint.h"
-#include "train/job.h"
 
 namespace octavo {
 

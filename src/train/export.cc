@@ -4,6 +4,7 @@
 #include "base/hash.h"
 #include "hub/safetensors.h"
 #include "models/model.h"
+#include "train/validation.h"
 
 namespace octavo {
 namespace {
@@ -45,12 +46,6 @@ std::string make_card(const Job& job, const Json& scores) {
 }
 
 }  // namespace
-
-TaskSpec task_with(const Job& job, const KeptModel& model) {
-  TaskSpec task = job.task->spec();
-  task.thresholds = model.thresholds;
-  return task;
-}
 
 void export_model(const fs::path& folder, const Job& job, const KeptModel& model,
                   const WeightValues& weights) {

@@ -1,29 +1,16 @@
 #include "train/lockstep.h"
 
-#include "base/hash.h"
-#include "models/model.h"
-#include "train/identity.h"
-#include "train/resources.h"
+#include "job/identity.h"
+#include "step/host_room.h"
 
 namespace octavo {
 namespace {
-
-// A resumed run takes its head from the checkpoint, so its identity leaves that out.
-std::string head_identity(const Job& job) {
-  Hash hash;
-  const std::vector<WeightSpec> specs = weight_specs(job.config);
-  for (size_t i = 0; i < specs.size(); ++i) {
-    if (specs[i].level <= std::ssize(job.config.layers)) continue;
-    job.initial(i, [&](const Array& piece) { hash.add(piece.bytes()); });
-  }
-  return "weights with the hash " + hash.hex().substr(0, 16);
-}
 
 // All that decides a run's result, or its course.
 Json facts_of(const Job& job) {
   const TrainOptions& options = job.options;
   Json facts = identity_of(job);
-  facts.update({{"head", head_identity(job)},
+  facts.update({{"head", "weights with the hash " + job.head_hash.substr(0, 16)},
                 {"micro_batch_tokens", or_null(options.micro_batch_tokens)},
                 {"layers", options.layers},
                 {"recompute", options.recompute},
@@ -42,6 +29,7 @@ void Lockstep::obey(const Json& order) {
   if (name == "read") {
     TrainOptions resolved = options_;
     resolved.stored_batch_size = member<int64_t>(order.at(1), "batch_size");
+    resolved.stored_rate_devices = member<int>(order.at(1), "rate_devices");
     resolved.layers = order.at(1).value("layers", options_.layers);
     read(resolved);
   } else if (name == "plan") {
@@ -109,16 +97,16 @@ Json Lockstep::follow() {
 }
 
 Job& Lockstep::read(const TrainOptions& resolved) {
-  Json derived = {{"batch_size", or_null(resolved.stored_batch_size)}};
+  Json derived = {{"batch_size", or_null(resolved.stored_batch_size)},
+                  {"rate_devices", or_null(resolved.stored_rate_devices)}};
   if (resolved.layers != options_.layers) derived["layers"] = resolved.layers;
   crew_.order({"read", derived}, [&] {
     Json facts;
     crew_.apart([&] {
       job_.emplace(resolved, files_, engine_.hardware().devices(), engine_.events());
-      if (crew_.is_alone()) return nullptr;  // It can load the weights while it compiles.
+      if (crew_.is_alone()) return;  // It can load the weights while it compiles.
       job_->load_weights(engine_.events());
       facts = facts_of(*job_);
-      return nullptr;
     });
     crew_.require_same(facts);
   });
@@ -128,7 +116,7 @@ Job& Lockstep::read(const TrainOptions& resolved) {
 const Strategy& Lockstep::plan() {
   crew_.order(Json::array({"plan"}), [&] {
     engine_.events().begin("planning the steps");
-    crew_.apart([&] { return strategy_.emplace(*job_, engine_.hardware()).describe(); });
+    crew_.apart([&] { strategy_.emplace(*job_, engine_.hardware()); });
     fit_host_memory(*job_, *strategy_, crew_);
   });
   return *strategy_;

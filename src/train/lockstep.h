@@ -4,8 +4,9 @@
 
 #include <deque>
 
-#include "train/predictor.h"
-#include "train/trainer.h"
+#include "step/predictor.h"
+#include "step/trainer.h"
+#include "train/checkpoint.h"
 
 namespace octavo {
 

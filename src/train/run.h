@@ -2,10 +2,9 @@
 // several hosts, only the leader has one.
 #pragma once
 
-#include "train/deadline.h"
 #include "train/earlier_run.h"
+#include "train/loop.h"
 #include "train/run_folder.h"
-#include "train/selection.h"
 
 namespace octavo {
 
@@ -21,24 +20,6 @@ class Run {
 
  private:
   void announce(const Checkpoint* from, int64_t disk_bytes) const;
-
-  void train();
-  void train_until_pause();
-  void finish(const Step& step, Stopwatch& lap);
-  void forecast(double seconds, double flops);
-  void evaluate();
-  void save();
-  void measure_saving();
-  void close();
-
-  bool is_over() const;
-  bool is_evaluation_due(int64_t step) const;
-  bool is_save_due(int64_t step) const;
-  bool has_time_for(int64_t step) const;
-  bool pauses_after(int64_t step) const;
-  int64_t stretch_end(int64_t started, double steps_a_second) const;
-
-  Timing timing() const;
   std::optional<double> peak_flops() const;
   Json conclude(std::string_view status, const Json& stopped_by, const Json& error = {}) const;
 
@@ -47,24 +28,10 @@ class Run {
   const Events& events_;
   const Job& job_;
   const RunFolder& folder_;
-  const Stopwatch& watch_;
-  int64_t steps_per_epoch_ = job_.order().steps_per_epoch();
-  Checkpoints checkpoints_{folder_.path()};
-
+  Timing timing_;  // Of this command alone.
   std::optional<Selection> selection_;
-  std::optional<Deadline> deadline_;
-  Json record_;
-
-  RunState state_;
-  RunState saved_;  // In the newest checkpoint, which is in `checkpoint_`.
-  fs::path checkpoint_;
-  Stopwatch since_evaluation_, since_save_;
+  std::optional<Loop> loop_;
   Json test_scores_;
-
-  // Of this command alone.
-  Timing timing_;
-  int64_t steps_ = 0, examples_ = 0, tokens_ = 0, computed_tokens_ = 0;
-  double flops_ = 0;
 };
 
 }  // namespace octavo

@@ -1,8 +1,8 @@
 // The folder into which a run writes. It is known by its run.json; any other is left alone.
 #pragma once
 
+#include "job/options.h"
 #include "train/checkpoint.h"
-#include "train/options.h"
 
 namespace octavo {
 

@@ -1,8 +1,8 @@
 // Scores the model as it trains, exports the best ones, and tests the very best.
 #pragma once
 
+#include "step/advice.h"
 #include "tasks/mistakes.h"
-#include "train/advice.h"
 #include "train/lockstep.h"
 #include "train/model_store.h"
 

@@ -47,11 +47,10 @@ Json train(const TrainOptions& options, const Events& events) {
   std::optional<RunFolder> folder;
   std::optional<DataFiles> files;
   const auto open_files = [&] {
-    if (files) return nullptr;
+    if (files) return;
     folder.emplace(options);
     events.begin("opening the data");
     files.emplace(options);
-    return nullptr;
   };
   // Devices are slow to open, so errors come first. But other hosts must be there to hear of them.
   if (expected_hosts(options.devices) == 1) open_files();

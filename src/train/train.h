@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/events.h"
-#include "train/options.h"
+#include "job/options.h"
 
 namespace octavo {
 

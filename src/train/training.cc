@@ -4,10 +4,10 @@
 #include <deque>
 
 #include "base/folder.h"
+#include "step/host_room.h"
+#include "step/predictor.h"
+#include "step/trainer.h"
 #include "train/export.h"
-#include "train/predictor.h"
-#include "train/resources.h"
-#include "train/trainer.h"
 #include "train/validation.h"
 
 namespace octavo {

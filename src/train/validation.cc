@@ -1,8 +1,12 @@
 #include "train/validation.h"
 
-#include "train/export.h"
-
 namespace octavo {
+
+TaskSpec task_with(const Job& job, const KeptModel& model) {
+  TaskSpec task = job.task->spec();
+  task.thresholds = model.thresholds;
+  return task;
+}
 
 Estimates validate(const Job& job, const Matrix<float>& logits, KeptModel& model) {
   const Split& valid = *job.valid;

@@ -11,8 +11,8 @@
 #include "graph/fused_update.h"
 #include "hub/safetensors.h"
 #include "models/model.h"
-#include "train/predictor.h"
-#include "train/trainer.h"
+#include "step/predictor.h"
+#include "step/trainer.h"
 
 namespace octavo {
 namespace {

@@ -14,6 +14,7 @@ from pathlib import Path
 import pytest
 
 from harness import BUILD, FAKE_TPU, TRAIN, VALID, octavo, train
+from runs import Running
 
 GIB = 2**30
 T4 = {"FAKE_TPU_GPU": "Tesla T4", "FAKE_TPU_CAPABILITY": "7.5"}
@@ -113,8 +114,13 @@ def test_threads_follow_the_cpu_quota(machine, shallow, tmp_path, groups, files,
     machine.write("proc/self/cgroup", f"{groups}\n")
     for name, text in files.items():
         machine.write(f"sys/fs/cgroup/{name}", f"{text}\n")
-    run = train(shallow, tmp_path / "run", program=machine.program, env=machine.env, max_steps=1)
-    assert run.events("devices")[0]["cores"] == min(cores, len(os.sched_getaffinity(0)))
+    with Running(
+        shallow, tmp_path / "run", env=machine.env, platform="cpu", max_steps=10**5
+    ) as running:
+        running.read_until("checkpoint of step")
+        threads = [path.read_text() for path in Path(f"/proc/{running.pid}/task").glob("*/comm")]
+    expected = min(cores, len(os.sched_getaffinity(0)))
+    assert threads.count("tf_XLAEigen\n") == machine.devices()["cores"] == expected
 
 
 def test_all_chips_of_a_tpu_are_used_before_a_gpu(machine):

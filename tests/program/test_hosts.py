@@ -84,8 +84,9 @@ def test_answers_are_scored_over_all_hosts(shallow, tmp_path):
 
 def test_a_checkpoint_moves_between_hosts_and_their_number(shallow, tmp_path):
     flags = SHORT | {"schedule": "constant", "warmup": 0, "batch_size": None, "keep": 1}
-    flags |= {"per_device_batch_size": 17}
-    expected = train_job(shallow, tmp_path / "alone", **flags | {"per_device_batch_size": 34})
+    doubled = {"per_device_batch_size": 34, "learning_rate": 2e-3}
+    expected = train_job(shallow, tmp_path / "alone", **flags | doubled)
+    flags |= {"per_device_batch_size": 17, "learning_rate": 1e-3, "scale_learning_rate": "linear"}
 
     train_on("cpu", 2, shallow, tmp_path, **flags | {"max_steps": 3})
     shutil.move(tmp_path / "host-0/run", tmp_path / "run")

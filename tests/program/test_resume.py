@@ -122,6 +122,20 @@ def test_a_run_moves_to_other_devices(deep, tmp_path, flags):
             np.testing.assert_allclose(moved.weights[name], weight, rtol=0, atol=1e-5)
 
 
+@pytest.mark.parametrize(("scaling", "factor"), [("linear", 4), ("sqrt", 2)])
+def test_a_rate_is_scaled_for_the_devices_that_a_run_begins_on(toy, tmp_path, scaling, factor):
+    job = {
+        "learning_rate": 1e-3,
+        "scale_learning_rate": scaling,
+        "schedule": "constant",
+        "warmup": 0,
+    }
+    train(toy, tmp_path, max_steps=1, **job, **on_fake_tpu(devices=4))
+    moved = train(toy, tmp_path, max_steps=2, **job)
+    assert moved.steps("learning_rate") == pytest.approx([factor * 1e-3] * 2)
+    assert "which is 0.001 scaled for 4 devices" in moved.stderr
+
+
 @pytest.mark.parametrize(
     "flags",
     [

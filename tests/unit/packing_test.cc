@@ -3,6 +3,7 @@
 #include <numeric>
 #include <set>
 
+#include "base/arithmetic.h"
 #include "data/planner.h"
 #include "graph/bundle.h"
 #include "graph/fused.h"

@@ -1,15 +1,15 @@
 // The real training programs, on CPU devices.
-#include "train/programs.h"
+#include "step/programs.h"
 
 #include <sched.h>
 
 #include "graph/autodiff.h"
 #include "graph/collectives.h"
 #include "graph/fused_update.h"
+#include "job/trained_with.h"
 #include "models/model.h"
 #include "runtime/topology.h"
 #include "support.h"
-#include "train/trained_with.h"
 
 namespace octavo::test {
 namespace {

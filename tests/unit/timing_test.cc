@@ -1,10 +1,10 @@
 // The rules that depend on time, with made-up clocks.
 #include "base/duration.h"
 #include "base/events.h"
+#include "job/interval.h"
 #include "report/stall_detector.h"
 #include "support.h"
 #include "train/deadline.h"
-#include "train/interval.h"
 
 namespace octavo::test {
 namespace {

@@ -1,0 +1,14 @@
+// What the program writes for other programs.
+#pragma once
+
+#include "base/events.h"
+
+namespace octavo {
+
+// Of several hosts, one reports. On each of the others, `following` is the last event passed on.
+Listener until_following(Listener listener);
+
+// Prints one line of results. Throws if standard output cannot take it.
+void print_result(std::string_view line);
+
+}  // namespace octavo

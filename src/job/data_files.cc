@@ -1,0 +1,82 @@
+#include "job/data_files.h"
+
+#include <utility>
+
+#include "base/strings.h"
+#include "tasks/task_spec.h"
+
+namespace octavo {
+namespace {
+
+// The file for validation or testing has what the training file has, unless a flag says otherwise.
+DataSource open_held_out(const TrainOptions& options, const DataSource& train, bool is_test) {
+  ColumnRequest request{.given = options.columns,
+                        .preferred = train.column_names(),
+                        .form = train.form(),
+                        .label = is_test ? Need::kIfPresent : Need::kYes,
+                        .text_flag = is_test ? "--test-text" : "--valid-text"};
+  ColumnNames& given = request.given;
+  if (const std::string& text = is_test ? options.test_text : options.valid_text; !text.empty()) {
+    given.text = text;
+  }
+  given.weight = "";
+  if (is_test) given.label.clear();
+  Tables tables = open_tables(open_inputs(is_test ? options.test : options.valid), options.reading,
+                              concat({all_of_roles(given), all_of_roles(request.preferred)}));
+  // Without a header, a file of fewer columns has lost its labels, and others have moved up.
+  if (is_test && tables[0].header().size() < train.width()) {
+    std::erase_if(request.preferred.label,
+                  [](const std::string& name) { return parse_number(name).has_value(); });
+  }
+  // With both files, a column that is named for these need be in only one.
+  for (const auto role : {&ColumnNames::id, &ColumnNames::group}) {
+    if ((!options.valid.empty() || options.valid_fraction) && !options.test.empty() &&
+        !parse_number(given.*role)) {
+      request.preferred.*role = std::exchange(given.*role, "");
+    }
+  }
+  return {std::move(tables), request};
+}
+
+}  // namespace
+
+Tables open_training(const TrainOptions& options) {
+  return open_tables(open_inputs(options.train), options.reading, all_of_roles(options.columns));
+}
+
+ColumnRequest training_request(const TrainOptions& options) {
+  const auto kind = parse_task(options.task);
+  const Form form = kind == TaskKind::kQa ? Form::kQuestion : Form::kTextOrPair;
+  ColumnRequest request{.given = options.columns,
+                        .form = kind ? form : Form::kAny,
+                        .wants_marks = kind == TaskKind::kMultilabel};
+  // These are for the rows that are predicted.
+  for (const auto role : {&ColumnNames::id, &ColumnNames::group}) {
+    const bool may_be_elsewhere = !options.test.empty() && !parse_number(request.given.*role);
+    if (options.valid_fraction && may_be_elsewhere) request.preferred.*role = request.given.*role;
+    if (!options.valid_fraction || may_be_elsewhere) request.given.*role = "";
+  }
+  return request;
+}
+
+DataFiles::DataFiles(const TrainOptions& options, DataSource training)
+    : train(std::move(training)) {
+  if (!options.valid.empty()) valid = open_held_out(options, train, false);
+  if (!options.test.empty()) test = open_held_out(options, train, true);
+  if (!(valid || options.valid_fraction) || !test) return;
+  const DataSource& held_out = valid ? *valid : train;
+  for (const auto& [role, flag] :
+       {std::pair(&ColumnNames::id, "--id"), {&ColumnNames::group, "--metrics-by"}}) {
+    const std::string name = folded(options.columns.*role);
+    if (name.empty() || parse_number(name)) continue;
+    if (folded(held_out.column_names().*role) == name ||
+        folded(test->column_names().*role) == name) {
+      continue;
+    }
+    throw InputError("neither {} nor {} has a column {}\nchoose another with {}",
+                     (valid ? options.valid : options.train)[0].string(), options.test[0].string(),
+                     quote(name), flag);
+  }
+}
+
+}  // namespace octavo

@@ -1,0 +1,94 @@
+#include "job/identity.h"
+
+#include "base/hash.h"
+#include "base/strings.h"
+
+namespace octavo {
+namespace {
+
+constexpr size_t kHashDigits = 16;
+constexpr size_t kHashedBlock = size_t{8} << 20;
+
+// The examples as the model gets them, so the file's name and format do not matter.
+std::string split_identity(const Split& split) {
+  const Dataset& data = split.data;
+  Hash hash;
+  std::string block;  // Short pieces are slow to hash.
+  const auto add = [&](auto values) {
+    block.append(reinterpret_cast<const char*>(values.data()), values.size() * sizeof values[0]);
+    if (block.size() < kHashedBlock) return;
+    hash.add(block);
+    block.clear();
+    data.release();
+  };
+  for (int64_t example = 0; example < data.tokens.size(); ++example) {
+    const int32_t sizes[] = {data.tokens.lengths()[example], data.tokens.second_type(example)};
+    add(std::span(sizes));
+    add(data.tokens[example]);
+    if (data.is_labelled()) add(split.targets[example]);
+  }
+  add(data.weights.values());
+  for (const TextColumn* column : {&data.ids, &data.groups}) {
+    for (int64_t row = 0; row < column->size(); ++row) {
+      add((*column)[row]);
+      block += '\n';
+    }
+  }
+  hash.add(block);
+  return fmt::format("{} with the hash {}", counted(data.rows(), "row"),
+                     hash.hex().substr(0, kHashDigits));
+}
+
+// Rounded, since they are floats.
+Json dropout_rates(const DropoutRates& rates) {
+  Json list;
+  for (const std::optional<float>& rate :
+       {rates.embeddings, rates.attention, rates.attended, rates.inner, rates.output,
+        rates.text_head, rates.span_head}) {
+    list.push_back(*parse_number(fmt::to_string(rate.value_or(0))));
+  }
+  return list;
+}
+
+std::string shown(const Json& value) {
+  constexpr size_t kLongest = 200;
+  const std::string text = value.is_null() ? "none" : value.dump(-1, ' ', /*ensure_ascii=*/true);
+  return text.size() > kLongest ? text.substr(0, kLongest) + "..." : text;
+}
+
+}  // namespace
+
+Json identity_of(const Job& job) {
+  const ModelConfig& config = job.config;
+  const TaskSpec& task = job.task->spec();
+  Json identity = job.settings();
+  // What these come to is compared below.
+  for (const char* key : {"warmup_steps", "dropout", "head_dropout"}) identity.erase(key);
+  identity.update(
+      {{"model",
+        fmt::format("{}, {} of width {} and {}, with the hash {}", config.family->model_type,
+                    counted(std::ssize(config.layers), "layer"), config.width,
+                    counted(config.heads, "head"), job.encoder_hash.substr(0, kHashDigits))},
+       {"train", split_identity(job.train)},
+       {"valid", job.valid ? Json(split_identity(*job.valid)) : Json()},
+       {"test", job.test ? Json(split_identity(*job.test)) : Json()},
+       {"metrics_by", or_null(job.options.columns.group)},
+       {"classes", task.labels},
+       {"positive", task.is_binary() ? Json(task.labels[task.positive]) : Json()},
+       {"dropout_rates", dropout_rates(config.dropout)},
+       {"warmup", job.options.warmup}});
+  return Json::parse(to_line(identity));  // As it will be read back.
+}
+
+std::vector<Difference> differences(const Json& first, const Json& second) {
+  Json all = first;
+  all.update(second);
+  std::vector<Difference> found;
+  for (const auto& item : all.items()) {
+    const Json one = first.value(item.key(), Json()), other = second.value(item.key(), Json());
+    if (one != other) found.push_back({item.key(), shown(one), shown(other)});
+  }
+  return found;
+}
+
+}  // namespace octavo

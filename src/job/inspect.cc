@@ -1,0 +1,193 @@
+#include "job/inspect.h"
+
+#include <cmath>
+
+#include "job/data_files.h"
+#include "job/reading.h"
+#include "tasks/answers.h"
+#include "tasks/choose.h"
+#include "tasks/doubts.h"
+
+namespace octavo {
+namespace {
+
+constexpr int64_t kShownRows = 20;
+
+// The label as the task understands it.
+Json label_of(const Split& split, const Task* task, int64_t row) {
+  const Dataset& data = split.data;
+  if (!data.is_labelled()) return nullptr;
+  if (task == nullptr) return data.label(row);
+  const std::vector<std::string>& labels = task->spec().labels;
+  Json given = Json::array();
+  switch (task->spec().kind) {
+    case TaskKind::kClassify: {
+      const float target = split.targets[row][0];
+      if (target == std::floor(target)) return labels[static_cast<size_t>(target)];
+      [[fallthrough]];
+    }
+    case TaskKind::kRegress: return *parse_score(data.label(row));
+    case TaskKind::kMultilabel:
+      for (size_t c = 0; c < labels.size(); ++c) {
+        if (split.targets[row][c] >= 0.5) given.push_back(labels[c]);
+      }
+      break;
+    case TaskKind::kQa:
+      for (const Answer& answer : read_answers(data, row)) given.push_back(answer.text);
+  }
+  return given;
+}
+
+Json lengths_of(const Reading& reading, const TokenStore& tokens, int64_t rows,
+                int64_t max_length) {
+  std::vector<int64_t> counts(max_length + 1);
+  for (const int32_t length : tokens.lengths()) ++counts[length];
+  const auto percentile = [&](int64_t percent) {
+    int64_t length = 0;
+    for (int64_t seen = counts[0]; 100 * seen < percent * tokens.size();) seen += counts[++length];
+    return length;
+  };
+  return {{"examples", tokens.size()},
+          {"mean", static_cast<double>(tokens.token_count()) / static_cast<double>(tokens.size())},
+          {"median", percentile(50)},
+          {"p95", percentile(95)},
+          {"max", percentile(100)},
+          {"max_length", max_length},
+          {"truncated", reading.truncated},
+          {"truncated_share", static_cast<double>(reading.truncated) / static_cast<double>(rows)}};
+}
+
+class Inspector {
+ public:
+  Inspector(const TrainOptions& options, const Events& outer) : options_(options) {
+    events_.listen([&](const Json& event) {
+      if (event.at("event") == "note") return warn(event.at("text"));
+      if (event.at("event") == "task") return report_.update({{"reason", event.at("reason")}});
+      outer.emit(event.at("event").get<std::string>(), event);
+    });
+    for (const char* key : {"rows", "skipped", "formats", "columns", "text", "text_pair", "label",
+                            "task", "reason"}) {
+      report_[key] = nullptr;
+    }
+    report_.update({{"labels", Json::object()},
+                    {"lengths", nullptr},
+                    {"warnings", Json::array()},
+                    {"sample", Json::array()}});
+  }
+
+  Json operator()() {
+    const Tables tables = open_training(options_);
+    const std::vector<Fields>& rows = tables[0].sample();
+    report_["columns"] = tables[0].header();
+    report_["first_rows"] =
+        std::vector(rows.begin(), rows.begin() + std::min(kShownRows, std::ssize(rows)));
+    ColumnRequest request = training_request(options_);
+    std::optional<DataSource> source = find_columns(tables, request);
+    // A file to predict has no labels. A column that the user has named must be there.
+    request.label = Need::kNo;
+    if (!source) source = find_columns(tables, request);
+    source ? read(*source) : count_rows(tables);
+    return report_;
+  }
+
+ private:
+  void warn(std::string text) {
+    for (size_t at = 0; (at = text.find('\n')) != text.npos;) text.replace(at, 1, "; ");
+    Json& warnings = report_["warnings"];
+    if (std::count(warnings.begin(), warnings.end(), text) == 0) warnings.push_back(text);
+  }
+
+  std::optional<DataSource> find_columns(const Tables& tables, const ColumnRequest& request) try {
+    return DataSource(tables, request);
+  } catch (const UnclearColumns& error) {
+    if (request.label == Need::kNo && !all_of_roles(request.given).empty()) throw;
+    if (request.label == Need::kYes && !request.given.label.empty()) throw;
+    warn(error.what());
+    return std::nullopt;
+  }
+
+  void count_rows(const Tables& tables) {
+    int64_t rows = 0, skipped = 0;
+    for (const Table& table : tables) {
+      const Json pass = table.visit([&](const Row& row) {
+        if (!row.fault.empty() && !options_.reading.skip_bad_rows) {
+          throw InputError("{}: {}", at_line(table.path(), row.number, table.unit()), row.fault);
+        }
+        ++(row.fault.empty() ? rows : skipped);
+        return true;
+      });
+      report_["formats"].push_back(pass.at("format"));
+    }
+    report_.update({{"rows", rows}, {"skipped", skipped}});
+  }
+
+  Reading read_with_model(const DataSource& source) {
+    if (options_.model.empty()) return source.read(nullptr, events_);
+    if (!model_) model_.emplace(options_.model, options_.normalize_tweets, events_);
+    fitting_ = choose_fitting(*model_, source.form(), options_.max_length, options_.stride);
+    return read_for(source, *model_, fitting_, events_);
+  }
+
+  void read(const DataSource& source) {
+    const DataFiles files(options_, source);
+    Reading reading = read_with_model(source);
+    for (const std::string& note : reading.notes) warn(note);
+    const TokenStore& tokens = reading.data.tokens;
+    if (tokens.size() > 0)
+      report_["lengths"] = lengths_of(reading, tokens, reading.data.rows(), fitting_.max_length);
+
+    Split train{std::move(reading.data)};
+    const std::unique_ptr<Task> task = find_task(train.data);
+    if (task) train = with_targets(std::move(train.data), *task, events_);
+    std::optional<Dataset> valid;
+    if (files.valid) valid = files.valid->read(nullptr, events_).data;
+    if (valid && task) valid = with_targets(std::move(*valid), *task, events_).data;
+
+    describe(train, task.get());
+    report_["formats"] = reading.formats;
+    if (const auto line = task ? doubt_on_labels(*task, train) : std::nullopt) warn(*line);
+    for (const std::string& line : repeated_texts(train, valid ? &*valid : nullptr)) warn(line);
+  }
+
+  std::unique_ptr<Task> find_task(Dataset& data) try {
+    return data.is_labelled() ? choose_task(options_, data, events_) : nullptr;
+  } catch (const UnclearTask& error) {
+    warn(error.what());
+    report_["reason"] = nullptr;
+    return nullptr;
+  }
+
+  void describe(const Split& train, const Task* task) {
+    const Dataset& data = train.data;
+    report_.update({{"rows", data.rows()},
+                    {"skipped", data.gaps.size()},
+                    {"text", data.columns.text},
+                    {"text_pair", or_null(data.columns.text_pair)},
+                    {"label", or_null(fmt::to_string(fmt::join(data.columns.label, ",")))}});
+    data.read_texts(0, std::min(kShownRows, data.rows()), [&](int64_t row, const Texts& texts) {
+      Json example = {{"text", texts.first}, {"label", label_of(train, task, row)}};
+      if (texts.second) example["text_pair"] = *texts.second;
+      report_["sample"].push_back(example);
+    });
+    if (task == nullptr) return;
+    report_["task"] = to_string(task->spec().kind);
+    const std::vector<int64_t> counts = label_counts(*task, train);
+    auto& labels = report_["labels"].get_ref<Json::object_t&>();
+    for (size_t c = 0; c < counts.size(); ++c)
+      labels.emplace_back(task->spec().labels[c], counts[c]);
+  }
+
+  const TrainOptions& options_;
+  Events events_;
+  std::optional<Pretrained> model_;
+  Fitting fitting_;
+  Json report_;
+};
+
+}  // namespace
+
+Json inspect(const TrainOptions& options, const Events& events) {
+  return Inspector(options, events)();
+}
+
+}  // namespace octavo

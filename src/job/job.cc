@@ -1,0 +1,265 @@
+#include "job/job.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "base/hash.h"
+#include "base/strings.h"
+#include "job/reading.h"
+#include "job/subsets.h"
+#include "models/model.h"
+#include "tasks/doubts.h"
+
+namespace octavo {
+namespace {
+
+// Narrow models need higher rates. This passes through 4e-5 for BERT-base, and gives 1e-4 for
+// MiniLM and 3e-5 for BERT-large.
+double default_learning_rate(const ModelConfig& config) {
+  const double rate = 4e-5 * std::pow(768.0 / static_cast<double>(config.width), 1.5);
+  return *parse_number(fmt::format("{:.0e}", std::min(rate, 1e-3)));
+}
+
+// Three epochs, as usual; but small data gets more, since a few dozen steps teach a model little.
+double default_epochs(int64_t steps_per_epoch) {
+  constexpr double kEnoughSteps = 200;
+  return std::clamp(std::ceil(kEnoughSteps / static_cast<double>(steps_per_epoch)), 3.0, 20.0);
+}
+
+// Rounds up, as Trainer does.
+int64_t steps_in(double share, int64_t steps) {
+  return static_cast<int64_t>(std::ceil(share * static_cast<double>(steps)));
+}
+
+Schedule make_schedule(const TrainOptions& options, const ModelConfig& config,
+                       int64_t steps_per_epoch) {
+  const double epochs = options.epochs.value_or(default_epochs(steps_per_epoch));
+  const int64_t steps = options.max_steps.value_or(steps_in(epochs, steps_per_epoch));
+  return {.kind = options.schedule,
+          .peak = options.learning_rate.value_or(default_learning_rate(config)),
+          .warmup_steps = options.warmup < 1 ? steps_in(options.warmup, steps)
+                                             : static_cast<int64_t>(options.warmup),
+          .steps = steps};
+}
+
+Sampler make_sampler(const std::string& balance, const Task& task, const Split& train) {
+  if (balance == "none") return Sampler(train.data.tokens.size());
+  if (balance == "weights") return {Balance::kWeights, task.strata(train)};
+  return {balance == "upsample" ? Balance::kUpsample : Balance::kDownsample, task.strata(train)};
+}
+
+// One path as a string, and several as a list.
+Json paths_in_json(const Paths& paths) {
+  Json list;
+  for (const fs::path& path : paths) list.push_back(path.string());
+  return paths.size() == 1 ? list[0] : list;
+}
+
+// Refuses what would otherwise have no effect, or no meaning.
+void check_options(const Job& job) {
+  const TrainOptions& options = job.options;
+  const TaskKind kind = job.task->spec().kind;
+  const auto refuse = [&](bool is_given, std::string_view flag) {
+    if (is_given) {
+      throw InputError("{} does not apply to the task {}\nleave it out", flag, to_string(kind));
+    }
+  };
+  refuse(kind != TaskKind::kClassify && options.balance != "none", "--balance");
+  refuse(kind == TaskKind::kQa && !options.pooling.empty(), "--pooling");
+  refuse(kind == TaskKind::kRegress && options.label_smoothing > 0, "--label-smoothing");
+
+  const std::vector<std::string> rankings = job.task->rankings();
+  if (std::ranges::count(rankings, job.best_by) == 0) {
+    throw InputError("--best-by {} is not a metric of this task\nchoose one of {}",
+                     quote(job.best_by), fmt::join(rankings, ", "));
+  }
+  if (const int64_t layers = std::ssize(job.base.config.layers); options.freeze > layers) {
+    throw InputError(
+        "--freeze {0} is more than the model's {1}\npass --freeze {2} to train the head alone",
+        *options.freeze, counted(layers, "layer"), layers);
+  }
+  if (!options.columns.group.empty() && !job.valid && !(job.test && job.test->data.is_labelled())) {
+    throw InputError(
+        "--metrics-by has nothing to score\npass --valid, or a --test file with labels");
+  }
+  if (options.keep > 1 && !job.valid) {
+    throw InputError("--keep has no scores to rank the models by\npass --valid, or leave it out");
+  }
+  const std::span<const float> weights = job.train.data.weights.values();
+  if (!weights.empty() && std::ranges::max(weights) == 0) {
+    throw InputError("every weight in {} is 0\nchoose another column with --weight",
+                     job.train.data.name);
+  }
+}
+
+void check_custom(const TrainOptions& options, TaskKind kind) {
+  const Custom& custom = options.custom;
+  if (!custom.head && !custom.loss) return;
+  if (custom.name.empty()) throw Error("a custom head or loss needs a name\nset Custom::name");
+  if (kind == TaskKind::kQa) {
+    throw InputError("a custom head or loss does not apply to the task qa\nuse `octavo train`");
+  }
+  if (custom.head && (!options.pooling.empty() || options.head_dropout)) {
+    throw InputError("--pooling and --head-dropout do not apply to a custom head\nleave them out");
+  }
+  if (custom.loss && options.label_smoothing > 0) {
+    throw InputError("--label-smoothing does not apply to a custom loss\nleave it out");
+  }
+}
+
+// Of the encoder and of the head. Reading them finds a damaged tensor now.
+std::pair<std::string, std::string> hash_weights(const StoredWeights& weights,
+                                                 const ModelConfig& config) {
+  Hash encoder, head;
+  const std::vector<WeightSpec> specs = weight_specs(config);
+  for (size_t i = 0; i < specs.size(); ++i) {
+    Hash& hash = specs[i].level <= std::ssize(config.layers) ? encoder : head;
+    weights(i, [&](const Array& piece) { hash.add(piece.bytes()); });
+  }
+  return {encoder.hex(), head.hex()};
+}
+
+}  // namespace
+
+Job::Job(const TrainOptions& options, const DataFiles& files, int devices, const Events& events)
+    : options(options),
+      eval_every("--eval-every", options.eval_every),
+      save_every("--save-every", options.save_every),
+      base(options.model, options.normalize_tweets, events),
+      fitting(choose_fitting(base, files.train.form(), options.max_length, options.stride)),
+      batch_size(global_batch_size(options, devices)) {
+  read_splits(files, events);
+  const TaskSpec& spec = task->spec();
+  best_by = options.best_by.empty() ? task->rankings()[0] : options.best_by;
+  check_options(*this);
+  check_custom(options, spec.kind);
+  sampler = make_sampler(options.balance, *task, train);
+
+  pooling =
+      options.pooling.empty() ? TrainedWith::read(base).pooling : parse_pooling(options.pooling);
+  config = with_head(base.config, spec, pooling, options.custom.head);
+  if (options.dropout) config.dropout.set_all(static_cast<float>(*options.dropout));
+  if (options.head_dropout) {
+    config.dropout.text_head = config.dropout.span_head = *options.head_dropout;
+  }
+
+  schedule = make_schedule(options, config, order().steps_per_epoch());
+  if (options.scale_learning_rate != "none") {
+    scale_rate(options.stored_rate_devices.value_or(devices), events);
+  }
+  if (schedule.warmup_steps >= schedule.steps) {
+    events.note("the run ends during its warm-up, which starts at a rate of 0; see --warmup");
+  }
+}
+
+void Job::scale_rate(int devices, const Events& events) {
+  rate_devices = devices;
+  const double unscaled = schedule.peak;
+  schedule.peak *= options.scale_learning_rate == "sqrt" ? std::sqrt(devices) : devices;
+  events.note(fmt::format("the learning rate is {:.3g}, which is {:g} scaled for {}", schedule.peak,
+                          unscaled, counted(devices, "device")));
+}
+
+// A wrong label in any of them is found before the weights are fetched.
+void Job::read_splits(const DataFiles& files, const Events& events) {
+  Dataset data = read_and_announce(files.train, base, fitting, events);
+  task = choose_task(options, data, events);
+  train = with_targets(std::move(data), *task, events);
+  for (const auto& [source, split] : {std::pair(&files.valid, &valid), {&files.test, &test}}) {
+    if (*source)
+      *split = with_targets(read_and_announce(**source, base, fitting, events), *task, events);
+  }
+
+  const Random random = Random(options.seed).fork("rows");
+  if (options.valid_fraction)
+    valid = hold_out(train, *task, *options.valid_fraction, random.fork(0), events);
+  if (options.max_train_rows)
+    sample_rows(train, *task, *options.max_train_rows, random.fork(1), events);
+  if (options.max_valid_rows && valid)
+    sample_rows(*valid, *task, *options.max_valid_rows, random.fork(2), events);
+
+  if (const auto line = options.balance == "none" ? doubt_on_labels(*task, train) : std::nullopt)
+    events.note(*line);
+  for (const std::string& line : repeated_texts(train, valid ? &valid->data : nullptr))
+    events.note(line);
+}
+
+void Job::set_task(const TaskSpec& spec, const Events& events) {
+  task = make_task(spec);
+  train = with_targets(std::move(train.data), *task, events);
+  if (valid) valid = with_targets(std::move(valid->data), *task, events);
+  if (test) test = with_targets(std::move(test->data), *task, events);
+}
+
+void Job::load_weights(const Events& events) {
+  if (initial) return;
+  const TrainedWith earlier = TrainedWith::read(base);
+  StoredWeights stored(base.files.weights(), config);
+  events.begin("loading the model's weights");
+  const bool is_same_head = earlier.task && earlier.pooling == pooling &&
+                            earlier.custom_head == custom_head() && stored.has_head();
+  const auto kept =
+      is_same_head ? continue_head(task->spec(), earlier, !options.positive_label.empty(), events)
+                   : std::nullopt;
+  if (kept) set_task(*kept, events);
+  const TaskSpec& spec = task->spec();
+  const std::vector<std::string> fresh = stored.renew_head(kept.has_value(), options.seed);
+  std::tie(encoder_hash, head_hash) = hash_weights(stored, config);
+  initial = stored;
+  events.emit("model", {{"name", options.model},
+                        {"family", config.family->model_type},
+                        {"layers", config.layers.size()},
+                        {"width", config.width},
+                        {"classes", spec.labels},
+                        {"positive", spec.is_binary() ? Json(spec.labels[spec.positive]) : Json()},
+                        {"new_weights", fresh}});
+  if (!config.has_standard_head()) events.note(foreign_head_warning(config));
+}
+
+Json Job::settings() const {
+  const ColumnNames& columns = train.data.columns;
+  const bool is_qa = task->spec().kind == TaskKind::kQa;
+  return {{"model", options.model},
+          {"train", paths_in_json(options.train)},
+          {"valid", paths_in_json(options.valid)},
+          {"test", paths_in_json(options.test)},
+          {"task", to_string(task->spec().kind)},
+          {"text", columns.text},
+          {"text_pair", or_null(columns.text_pair)},
+          {"label", fmt::to_string(fmt::join(columns.label, ","))},
+          {"weight", or_null(columns.weight)},
+          {"valid_fraction", or_null(options.valid_fraction)},
+          {"max_train_rows", or_null(options.max_train_rows)},
+          {"max_valid_rows", or_null(options.max_valid_rows)},
+          {"balance", options.balance == "none" ? Json() : Json(options.balance)},
+          {"max_length", fitting.max_length},
+          {"stride", is_qa ? Json(fitting.stride) : Json()},
+          {"normalize_tweets", or_null(options.normalize_tweets)},
+          {"pooling", is_qa || options.custom.head ? Json() : Json(to_string(pooling))},
+          {"custom", or_null(options.custom.name)},
+          {"dropout", or_null(options.dropout)},
+          {"head_dropout", or_null(options.head_dropout)},
+          {"freeze", or_null(options.freeze)},
+          {"batch_size", batch_size},
+          {"steps", schedule.steps},
+          {"learning_rate", schedule.peak},
+          {"layer_decay", options.layer_decay},
+          {"warmup_steps", schedule.warmup_steps},
+          {"schedule", schedule.kind},
+          {"weight_decay", options.weight_decay},
+          {"max_grad_norm", options.max_grad_norm},
+          {"label_smoothing", options.label_smoothing},
+          {"seed", options.seed},
+          {"eval_every", valid ? Json(eval_every.text()) : Json()},
+          {"best_by", best_by},
+          {"keep", options.keep},
+          {"patience", or_null(options.patience)}};
+}
+
+int64_t global_batch_size(const TrainOptions& options, int devices) {
+  if (options.stored_batch_size) return *options.stored_batch_size;
+  return options.per_device_batch_size ? *options.per_device_batch_size * devices
+                                       : options.batch_size;
+}
+
+}  // namespace octavo

@@ -1,0 +1,60 @@
+#include "job/reading.h"
+
+#include "base/hash.h"
+#include "tasks/choose.h"
+
+namespace octavo {
+
+Fitting choose_fitting(const Pretrained& model, Form form, std::optional<int64_t> max_length,
+                       std::optional<int64_t> stride) {
+  if (form == Form::kQuestion) {
+    return fit_questions(model.tokenizer, model.max_length(max_length, 384, true), stride);
+  }
+  if (stride) throw InputError("--stride applies to question answering alone\nleave it out");
+  return {.max_length = model.max_length(max_length, 512, form == Form::kPair)};
+}
+
+Reading read_for(const DataSource& source, const Pretrained& model, const Fitting& fitting,
+                 const Events& events) {
+  // The normalizers' count tells whether --normalize-tweets is on.
+  Hash identity;
+  identity.add(std::to_string(model.tokenizer.parts().normalizers.size()));
+  for (const auto& [name, path] : model.tokenizer_files) identity.add(name).add_file(path);
+  const Tokenizing tokenizing{model.tokenizer, identity.hex(), fitting};
+  return source.read(&tokenizing, events);
+}
+
+std::unique_ptr<Task> choose_task(const TrainOptions& options, Dataset& train,
+                                  const Events& events) {
+  const auto given = parse_task(options.task);
+  const Choice choice =
+      given ? Choice{*given, "--task says so"} : infer_task(train, options.exact_labels);
+  events.emit("task", {{"task", to_string(choice.kind)}, {"reason", choice.reason}});
+  TaskSpec spec = describe_task(choice.kind, train, options.exact_labels, events);
+  spec.positive = positive_class(spec, options.positive_label);
+  return make_task(spec);
+}
+
+Dataset read_and_announce(const DataSource& source, const Pretrained& model, const Fitting& fitting,
+                          const Events& events) {
+  Reading reading = read_for(source, model, fitting, events);
+  const Dataset& data = reading.data;
+  const ColumnNames& columns = data.columns;
+  events.emit(
+      "data",
+      {{"file", data.name},
+       {"rows", data.rows()},
+       {"text", columns.text},
+       {"text_pair", columns.text_pair.empty() ? Json() : Json(columns.text_pair)},
+       {"label", data.is_labelled() ? Json(fmt::to_string(fmt::join(columns.label, ","))) : Json()},
+       {"windows", data.form == Form::kQuestion ? Json(data.tokens.size()) : Json()},
+       {"tokens", data.tokens.token_count()},
+       {"max_length", fitting.max_length},
+       {"truncated", reading.truncated},
+       {"skipped", data.gaps.size()},
+       {"cached", reading.was_cached}});
+  for (const std::string& note : reading.notes) events.note(note);
+  return std::move(reading.data);
+}
+
+}  // namespace octavo

@@ -1,0 +1,65 @@
+#include "job/subsets.h"
+
+#include <cmath>
+
+namespace octavo {
+namespace {
+
+// A class with less than a row's share may get none.
+void tell_of_lost_classes(const Split& split, const Task& task, std::string_view part,
+                          const Events& events) {
+  if (task.spec().kind != TaskKind::kClassify) return;
+  std::vector<int64_t> sizes = stratum_sizes(task.strata(split));
+  sizes.resize(task.spec().labels.size());
+  Names lost;
+  for (size_t i = 0; i < sizes.size(); ++i) {
+    if (sizes[i] == 0) lost.push_back(task.spec().labels[i]);
+  }
+  if (lost.empty()) return;
+  events.note(fmt::format("{}: {} has no row of {}", split.data.name, part, quote_some(lost)));
+}
+
+}  // namespace
+
+Split hold_out(Split& train, const Task& task, double fraction, Random random,
+               const Events& events) {
+  const int64_t rows = train.data.rows();
+  const int64_t wanted = std::max<int64_t>(1, std::llround(fraction * static_cast<double>(rows)));
+  const bool is_qa = task.spec().kind == TaskKind::kQa;
+  std::vector<bool> is_picked =
+      is_qa ? pick_groups(task.strata(train), wanted, random)
+            : pick_stratified(task.strata(train), wanted, /*leaves_one=*/true, random);
+  Dataset valid = train.data.only(is_picked);
+  if (valid.rows() == 0) {
+    throw InputError("{} has too few {} to set any aside\nadd more, or leave out --valid-fraction",
+                     train.data.name, is_qa ? "contexts" : "rows");
+  }
+  if (valid.columns.id.empty()) {
+    valid.columns.id = "row";
+    for (int64_t row = 0; row < rows; ++row) {
+      if (is_picked[row]) valid.ids.push_back(std::to_string(row + 1));
+    }
+    valid.seal();
+  }
+  is_picked.flip();
+  train = with_targets(train.data.only(is_picked), task, events);
+  events.note(fmt::format("set aside {} of {} for validation", with_commas(valid.rows()),
+                          counted(rows, "row")));
+  Split held_out = with_targets(std::move(valid), task, events);
+  tell_of_lost_classes(held_out, task, "the part for validation", events);
+  return held_out;
+}
+
+void sample_rows(Split& split, const Task& task, int64_t rows, Random random,
+                 const Events& events) {
+  const int64_t all = split.data.rows();
+  if (all <= rows) return;
+  const Strata strata = task.spec().kind == TaskKind::kQa ? Strata(all) : task.strata(split);
+  split = with_targets(split.data.only(pick_stratified(strata, rows, /*leaves_one=*/false, random)),
+                       task, events);
+  events.note(fmt::format("{}: took a sample of {} of {}", split.data.name, with_commas(rows),
+                          counted(all, "row")));
+  tell_of_lost_classes(split, task, "the sample", events);
+}
+
+}  // namespace octavo

@@ -1,0 +1,166 @@
+#include "job/trained_with.h"
+
+#include "base/strings.h"
+#include "models/config_reader.h"
+#include "tasks/choose.h"
+#include "tasks/labels.h"
+
+namespace octavo {
+namespace {
+
+// In the order of TaskKind.
+const Names kProblemTypes = {"single_label_classification", "multi_label_classification",
+                             "regression"};
+
+Names read_labels(const ConfigReader& read) {
+  const auto names = read.get("id2label", std::map<std::string, Json>());
+  // transformers leaves id2label out when it is the default.
+  Names labels(names.empty() ? read.size("num_labels", 2, 1 << 20) : names.size());
+  for (size_t i = 0; i < labels.size(); ++i) {
+    const auto name = names.find(std::to_string(i));
+    if (name == names.end() && !names.empty()) read.damaged("id2label does not count from 0");
+    const Json label = names.empty() ? Json(fmt::format("LABEL_{}", i)) : name->second;
+    labels[i] = label.is_string() ? label.get<std::string>() : to_line(label);
+  }
+  return labels;
+}
+
+std::optional<TaskSpec> read_task(const ConfigReader& read) {
+  const std::string classes = to_line(read.get("architectures", Json()));
+  const auto is_for = [&](const char* name) { return classes.find(name) != std::string::npos; };
+  if (is_for("TokenClassification") || is_for("MultipleChoice")) return std::nullopt;
+  if (is_for("QuestionAnswering")) return TaskSpec{.kind = TaskKind::kQa};
+  const Names labels = read_labels(read);
+  const auto problem = read.get<std::string>("problem_type", "");
+  if (problem == kProblemTypes[1]) return TaskSpec{TaskKind::kMultilabel, labels};
+  if (problem == kProblemTypes[2] || labels.size() == 1) {
+    return TaskSpec{.kind = TaskKind::kRegress};
+  }
+  TaskSpec task{TaskKind::kClassify, labels};
+  task.positive = positive_class(task, "");
+  return task;
+}
+
+void write_task(const TaskSpec& task, Json& json) {
+  if (task.kind == TaskKind::kQa) return;
+  json["problem_type"] = kProblemTypes[static_cast<int>(task.kind)];
+  const Names labels = task.labels.empty() ? Names{"LABEL_0"} : task.labels;
+  for (size_t i = 0; i < labels.size(); ++i) {
+    json["id2label"][std::to_string(i)] = labels[i];
+    json["label2id"][labels[i]] = i;
+  }
+}
+
+}  // namespace
+
+TrainedWith TrainedWith::read(const Pretrained& model) {
+  const ConfigReader read(model.config_json, model.files.name());
+  const ConfigReader ours = read.within("octavo");
+  TrainedWith trained{.task = read_task(read),
+                      .pooling = model.config.head.pooling,
+                      .is_ours = model.config_json.contains("octavo")};
+  if (!trained.is_ours || !trained.task) return trained;
+
+  trained.pooling = parse_pooling(ours.get("pooling", std::string(to_string(trained.pooling))));
+  trained.custom_head = ours.get<std::string>("head", "");
+  trained.max_length = ours.size("max_length", model.config.longest());
+  if (const auto stride = ours.get<int64_t>("stride", -1); stride >= 0) trained.stride = stride;
+  trained.columns = {.text = ours.get<std::string>("text", ""),
+                     .text_pair = ours.get<std::string>("text_pair", "")};
+  trained.columns.label = ours.get("label", Json()).is_string()
+                              ? Names{ours.get<std::string>("label", "")}
+                              : ours.get("label", Names());
+  TaskSpec& task = *trained.task;
+  task.thresholds = ours.get("thresholds", task.thresholds);
+  task.positive = ours.get("positive", task.positive);
+  if ((!task.thresholds.empty() && task.thresholds.size() != task.threshold_count()) ||
+      task.positive > 1) {
+    read.damaged("the member \"octavo\" does not fit its labels");
+  }
+  return trained;
+}
+
+bool TrainedWith::serves(TaskKind kind) const {
+  return task->kind == kind ||
+         (!is_ours && task->kind == TaskKind::kClassify && kind == TaskKind::kMultilabel);
+}
+
+Json TrainedWith::write(const Pretrained& base, const ModelConfig& config) const {
+  Json json = base.config_json;
+  for (const char* stale : {"_name_or_path", "num_labels", "_num_labels", "torch_dtype",
+                            "finetuning_task", "problem_type", "id2label", "label2id"}) {
+    json.erase(stale);
+  }
+  const bool is_qa = task->kind == TaskKind::kQa;
+  const char* head = is_qa ? "ForQuestionAnswering" : "ForSequenceClassification";
+  json["model_type"] = config.family->model_type;
+  json["architectures"] = {
+      fmt::format("{}{}", config.family->class_name, config.has_standard_head() ? head : "Model")};
+  json["dtype"] = "float32";
+  if (config.can_pool_mean && config.has_standard_head()) {
+    json["classifier_pooling"] = to_string(pooling);
+  }
+  write_task(*task, json);
+
+  Json& ours = json["octavo"] = {{"max_length", *max_length}, {"text", columns.text}};
+  if (!columns.text_pair.empty()) ours["text_pair"] = columns.text_pair;
+  ours["label"] = columns.label.size() == 1 ? Json(columns.label[0]) : Json(columns.label);
+  if (is_qa) {
+    ours["stride"] = *stride;
+  } else if (!custom_head.empty()) {
+    ours["head"] = custom_head;
+  } else {
+    ours["pooling"] = to_string(pooling);
+  }
+  if (task->is_binary()) ours["positive"] = task->positive;
+  if (!task->thresholds.empty()) ours["thresholds"] = task->thresholds;
+  return json;
+}
+
+std::optional<TaskSpec> continue_head(TaskSpec task, const TrainedWith& earlier,
+                                      bool is_positive_given, const Events& events) {
+  const TaskSpec& head = *earlier.task;
+  const auto order =
+      earlier.serves(task.kind) ? match_head(task.labels, head.labels) : std::nullopt;
+  if (!order) return std::nullopt;
+  if (same_labels(task.labels, head.labels)) {
+    if (task.is_binary()) {
+      task.positive =
+          is_positive_given ? *LabelIndex(*order).find(task.labels[task.positive]) : head.positive;
+    }
+    task.labels = *order;
+    return task;
+  }
+
+  // One side only numbers its labels. Of two classes, the positive ones go together.
+  if (task.is_binary()) {
+    if (task.positive != head.positive) std::swap(task.labels[0], task.labels[1]);
+    task.positive = head.positive;
+  } else if (earlier.is_ours) {
+    return std::nullopt;  // Octavo orders words alphabetically, which says nothing of anyone's
+                          // numbers.
+  }
+  events.note(fmt::format("the head's outputs {} go on as {}", quote_some(head.labels),
+                          quote_some(task.labels)));
+  return task;
+}
+
+std::string foreign_head_warning(const ModelConfig& config) {
+  if (config.head.custom) {
+    return "the head is a custom one, so transformers can load only this model's encoder; the "
+           "program that has the head reads the whole";
+  }
+  return fmt::format(
+      "transformers has no {} head with {} pooling, so it can load only this model's encoder; "
+      "`octavo predict` reads the whole",
+      config.family->class_name, to_string(config.head.pooling));
+}
+
+ModelConfig with_head(ModelConfig config, const TaskSpec& task, Pooling pooling,
+                      const HeadMaker& custom) {
+  if (custom) pooling = Pooling::kMean;
+  config.head = {task.kind == TaskKind::kQa ? Pooling::kNone : pooling, task.outputs(), custom};
+  return config;
+}
+
+}  // namespace octavo

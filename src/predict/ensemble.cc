@@ -1,0 +1,222 @@
+#include "predict/ensemble.h"
+
+#include <algorithm>
+#include <deque>
+
+#include "base/strings.h"
+#include "job/reading.h"
+#include "job/trained_with.h"
+#include "models/stored_weights.h"
+#include "step/predictor.h"
+#include "tasks/choose.h"
+#include "tasks/labels.h"
+
+namespace octavo {
+namespace {
+
+using Member = Ensemble::Member;
+
+TaskSpec task_of(const Pretrained& model, const TrainedWith& trained,
+                 const InferenceOptions& options) {
+  if (!trained.task) {
+    throw InputError(
+        "the model {} is for a task that Octavo does not do: it is a {}\n"
+        "give a model that classifies, scores or answers, or fine-tune this one with `octavo "
+        "train`",
+        model.files.name(), to_line(model.config_json.at("architectures")));
+  }
+  TaskSpec task = *trained.task;
+  const TaskKind wanted = parse_task(options.task).value_or(task.kind);
+  if (!trained.serves(wanted)) {
+    throw InputError(
+        "the model {} is for the task {}, not {}\nleave --task out, or choose another model",
+        model.files.name(), to_string(task.kind), to_string(wanted));
+  }
+  task.kind = wanted;
+  if (!options.positive_label.empty()) task.positive = positive_class(task, options.positive_label);
+  return task;
+}
+
+Form form_of(const TaskSpec& task, const TrainedWith& trained) {
+  if (task.kind == TaskKind::kQa) return Form::kQuestion;
+  if (!trained.is_ours) return Form::kTextOrPair;
+  return trained.columns.text_pair.empty() ? Form::kText : Form::kPair;
+}
+
+Member load(const std::string& name, const std::vector<Input>& inputs, ColumnRequest request,
+            const InferenceOptions& options, const Events& events) {
+  const Pretrained model(name, std::nullopt, events);
+  const TrainedWith trained = TrainedWith::read(model);
+  Member member{.name = name, .task = task_of(model, trained, options)};
+  const Custom& custom = options.custom;
+  if (!trained.custom_head.empty() && (trained.custom_head != custom.name || !custom.head)) {
+    throw InputError("the model {} has the custom head {}\nuse the program that trained it", name,
+                     quote(trained.custom_head));
+  }
+  member.config = with_head(model.config, member.task, trained.pooling,
+                            trained.custom_head.empty() ? HeadMaker() : custom.head);
+  const StoredWeights weights(model.files.weights(), member.config);
+  if (!weights.has_head()) {
+    throw InputError(
+        "the model {} has no head for any of Octavo's tasks\n"
+        "fine-tune it with `octavo train`, and give that run's model folder",
+        name);
+  }
+  member.weights = weights;
+
+  ColumnNames preferred = trained.columns;
+  preferred.id = request.preferred.id;
+  if (!trained.is_ours && member.task.kind == TaskKind::kMultilabel) {
+    preferred.label = member.task.labels;
+  }
+  request.preferred = preferred;
+  request.form = form_of(member.task, trained);
+  const DataSource file(open_tables(inputs, options.reading,
+                                    concat({all_of_roles(request.given), all_of_roles(preferred)})),
+                        request);
+  // The stride of training goes with its length.
+  const Fitting fitting =
+      options.max_length ? choose_fitting(model, file.form(), options.max_length, options.stride)
+                         : choose_fitting(model, file.form(), trained.max_length,
+                                          options.stride ? options.stride : trained.stride);
+  Dataset data = read_and_announce(file, model, fitting, events);
+
+  // Published models often have words for the numbers of their data set. Octavo's own exports
+  // order their words alphabetically, which says nothing about anyone's numbers.
+  TaskSpec as_in_file = member.task;
+  if (const auto numbers = numbered_instead(data, member.task.labels);
+      numbers && !trained.is_ours) {
+    events.note("the labels are read as counting from 0 through " + quote_some(member.task.labels));
+    as_in_file.labels = *numbers;
+  }
+  member.split = with_targets(std::move(data), *make_task(as_in_file), events);
+  return member;
+}
+
+// For each of the first model's labels, its place among those of `member`.
+std::vector<size_t> label_places(const Member& first, const Member& member) {
+  const LabelIndex index(member.task.labels);
+  std::vector<size_t> places;
+  for (const std::string& label : first.task.labels) {
+    if (const auto place = index.find(label)) places.push_back(*place);
+  }
+  if (member.task.kind == first.task.kind && places.size() == first.task.labels.size() &&
+      places.size() == member.task.labels.size()) {
+    return places;
+  }
+  const auto in_words = [](const Member& m) {
+    return fmt::format("{} does {} {}", m.name, to_string(m.task.kind), quote_some(m.task.labels));
+  };
+  throw InputError(
+      "models with different tasks or labels cannot be averaged\n{}\n{}\nleave one out",
+      in_words(first), in_words(member));
+}
+
+// Over the models that have any.
+std::vector<double> mean_thresholds(const std::vector<Member>& members) {
+  std::vector<double> mean;
+  double count = 0;
+  for (const Member& member : members) {
+    const std::vector<size_t> places = label_places(members[0], member);
+    const std::vector<double>& own = member.task.thresholds;
+    if (own.empty()) continue;
+    mean.resize(own.size());
+    ++count;
+    for (size_t i = 0; i < own.size(); ++i) {
+      mean[i] += (own[own.size() == 1 ? 0 : places[i]] - mean[i]) / count;
+    }
+  }
+  return mean;
+}
+
+// A slice's rows have about so many tokens, and no more outputs.
+int64_t rows_in_a_slice(const Member& member) {
+  constexpr int64_t kValues = 1'000'000;
+  const Dataset& data = member.split.data;
+  const int64_t each = std::max(member.task.outputs(), data.tokens.token_count() / data.rows());
+  return std::max<int64_t>(1, kValues / each);
+}
+
+Estimates in_first_order(Estimates estimates, const Member& first, const Member& member) {
+  const std::vector<size_t> places = label_places(first, member);
+  for (int64_t row = 0; row < estimates.values.rows(); ++row) {
+    const std::span<double> values = estimates.values[row];
+    const std::vector<double> own(values.begin(), values.end());
+    for (size_t i = 0; i < places.size(); ++i) values[i] = own[places[i]];
+  }
+  return estimates;
+}
+
+std::vector<double> given_thresholds(const TaskSpec& task, double threshold) {
+  if (task.kind == TaskKind::kQa) return {threshold};
+  if (task.threshold_count() == 0 || threshold < 0 || threshold > 1) {
+    throw InputError(
+        "--threshold {} does not apply to this model\n"
+        "it is a probability for multilabel or two classes, and the lead that \"no answer\" needs "
+        "for qa",
+        threshold);
+  }
+  return {std::vector(task.threshold_count(), threshold)};
+}
+
+}  // namespace
+
+Ensemble::Ensemble(const InferenceOptions& options, Need labels, const std::string& preferred_id,
+                   Engine& engine)
+    : options_(options), engine_(engine) {
+  const std::vector<Input> inputs = open_inputs(options.data);
+  const ColumnRequest request{
+      .given = options.columns, .preferred = {.id = preferred_id}, .label = labels};
+  for (const std::string& name : options.models) {
+    members_.push_back(load(name, inputs, request, options, engine.events()));
+  }
+  TaskSpec task = members_.at(0).task;
+  task.thresholds = mean_thresholds(members_);
+  if (options.threshold) task.thresholds = given_thresholds(task, *options.threshold);
+  task_ = make_task(task);
+}
+
+void Ensemble::estimate(const std::function<void(const Dataset&, const Estimates&)>& take) const {
+  const int64_t rows = split().data.rows();
+  if (rows == 0) return;
+  std::deque<Predictor> predictors;
+  for (const Member& member : members_) {
+    predictors.emplace_back(engine_, member.config, member.split.data.tokens, options_);
+  }
+  // Of several models, the devices hold one at a time.
+  Buffers weights;
+  const int64_t step = rows_in_a_slice(members_[0]);
+  for (int64_t first = 0; first < rows; first += step) {
+    Estimates mean;
+    Dataset part;
+    for (int64_t i = 0; i < std::ssize(members_); ++i) {
+      const Member& member = members_[i];
+      if (members_.size() > 1) weights.clear();
+      if (weights.empty()) weights = predictors[i].upload(member.weights);
+      Split own = slice(member.split, first, std::min(rows, first + step));
+      const Matrix<float> logits =
+          predictors[i](weights, own.data.tokens, member.split.data.examples_of(first).first);
+      add_to_mean(mean, i,
+                  in_first_order(make_task(member.task)->decode(own, logits), members_[0], member));
+      if (i == 0) part = std::move(own.data);
+    }
+    take(part, mean);
+  }
+}
+
+Estimates Ensemble::estimate() const {
+  Estimates all;
+  int64_t next = 0;
+  estimate([&](const Dataset& slice, const Estimates& own) {
+    if (next == 0) all.values = {split().data.rows(), own.values.columns()};
+    for (int64_t row = 0; row < slice.rows(); ++row) {
+      std::ranges::copy(own.values[row], all.values[next++].begin());
+    }
+    for (const std::vector<Span>& spans : own.spans) {
+      all.spans.emplace_back(spans.begin(), spans.begin() + (spans.empty() ? 0 : 1));
+    }
+  });
+  return all;
+}
+
+}  // namespace octavo

@@ -1,0 +1,65 @@
+#include "predict/inference.h"
+
+#include <deque>
+#include <set>
+
+#include "predict/ensemble.h"
+#include "tasks/answers.h"
+#include "tasks/predictions.h"
+#include "tasks/submission.h"
+
+namespace octavo {
+namespace {
+
+void write_submission(const PredictOptions& options, const Events& events) {
+  const Submission submission(options.like);
+  if (options.out.size() > 1 ||
+      PredictionFile::format_of(options.out[0]) != PredictionFile::Format::kCsv) {
+    throw InputError("--like writes CSV\nend the name of --out in .csv, and give only one");
+  }
+  AtomicFile file(file_or_standard_output(options.out[0]));
+  Engine engine(options, events);
+  const Ensemble models(options, Need::kNo, submission.id_column(), engine);
+  submission.check(models.task(), models.split().data);
+  submission.write(models.task(), models.split().data, models.estimate(), file);
+}
+
+}  // namespace
+
+Json evaluate(const InferenceOptions& options, const Events& events) {
+  Engine engine(options, events);
+  const Ensemble models(options, Need::kYes, "", engine);
+  const TaskSpec& task = models.task().spec();
+  if (task.kind == TaskKind::kQa && task.thresholds.empty() &&
+      count_unanswerable(models.split().data) > 0) {
+    events.note(
+        "some questions have no answer, but the model answers all; --threshold 0 lets it decline");
+  }
+  Json scores = score(models.task(), models.split(), models.estimate());
+  events.emit("scores", {{"scores", scores}});
+  return scores;
+}
+
+void predict(const PredictOptions& options, const Events& events) {
+  for (const fs::path& input : concat({options.data, {options.like}})) {
+    std::error_code absent;
+    if (std::ranges::any_of(options.out,
+                            [&](auto& out) { return fs::equivalent(input, out, absent); })) {
+      throw InputError("--out would overwrite the data in {}\nchoose another name", input.string());
+    }
+  }
+  if (!options.like.empty()) return write_submission(options, events);
+  std::deque<PredictionFile> files;
+  for (const fs::path& out : std::set(options.out.begin(), options.out.end()))
+    files.emplace_back(out);
+  Engine engine(options, events);
+  const Ensemble models(options, Need::kNo, "", engine);
+  for (const PredictionFile& file : files) file.check(models.task(), models.split().data);
+  for (PredictionFile& file : files) file.begin(models.task(), models.split().data);
+  models.estimate([&](const Dataset& slice, const Estimates& estimates) {
+    for (PredictionFile& file : files) file.add(slice, estimates);
+  });
+  for (PredictionFile& file : files) file.finish();
+}
+
+}  // namespace octavo

@@ -1,0 +1,176 @@
+#include "step/crew.h"
+
+#include <algorithm>
+
+#include "job/identity.h"
+#include "runtime/machine.h"
+#include "runtime/memory_use.h"
+
+namespace octavo {
+
+Crew::Crew(const Hosts& hosts, const Events& events, int64_t claim)
+    : hosts_(hosts), events_(events) {
+  if (is_alone()) return;
+  const std::vector<Json> all =
+      meet({{"name", machine_name()}, {"machine", machine_id()}, {"claim", claim}});
+  neighbours_ = 0;
+  for (int host = 0; host < hosts.count(); ++host) {
+    names_.push_back(fmt::format("host {} ({})", host, all[host].at("name").get<std::string>()));
+    if (all[host].at("machine") == all[hosts.index()].at("machine")) ++neighbours_;
+    if (all[host].at("claim") > all[leader_].at("claim")) leader_ = host;
+  }
+  for (int host = 0; host < hosts.count(); ++host) {
+    const Json& own = all[host].at("claim");
+    if (own >= 0 && own != all[leader_].at("claim")) rivals_.push_back(names_[host]);
+  }
+  if (!leads()) {
+    events.emit("following", {{"host", names_[hosts.index()]}, {"leader", leader()}});
+  }
+  herald_ = std::jthread([this](const std::stop_token& stop) { say_busy(stop); });
+}
+
+// A last byte tells whether the host has been asked to stop.
+std::vector<std::string> Crew::exchange(std::string own) {
+  own.push_back(static_cast<char>(events_.is_stop_requested()));
+  std::vector<std::string> all = hosts_.gather(own);
+  for (std::string& bytes : all) {
+    is_stop_agreed_ |= bytes.back() != 0;
+    bytes.pop_back();
+  }
+  if (is_stop_agreed_) events_.request_stop();
+  return all;
+}
+
+// A host that is busy sends nothing, and the others then say their piece again.
+std::vector<Json> Crew::meet(const Json& own) {
+  std::string packed;
+  Json::to_msgpack(own, packed);  // Unlike JSON's text, it keeps bytes that are not UTF-8.
+  std::vector<std::string> all;
+  while (std::ranges::count(all = exchange(packed), "") > 0) events_.beat();
+  std::vector<Json> values(all.size());
+  std::ranges::transform(all, values.begin(), [](auto& sent) { return Json::from_msgpack(sent); });
+  return values;
+}
+
+void Crew::say_busy(const std::stop_token& stop) try {
+  constexpr std::chrono::milliseconds kInterval(500);
+  std::mutex unshared;
+  std::unique_lock asleep(unshared);
+  std::condition_variable_any alarm;
+  while (!alarm.wait_for(asleep, stop, kInterval, [&] { return stop.stop_requested(); })) {
+    if (const std::unique_lock turn(channel_, std::try_to_lock); turn) exchange("");
+  }
+} catch (const std::exception&) {  // The next meeting will fail too, and say why.
+}
+
+void Crew::apart(const std::function<void()>& work) {
+  ask_each([&] {
+    work();
+    return nullptr;
+  });
+}
+
+std::vector<Json> Crew::ask_each(const std::function<Json()>& work) {
+  if (is_alone()) return {work()};
+  Json own;
+  turn_.unlock();
+  try {
+    own["made"] = work();
+  } catch (const std::exception& error) {
+    own = describe_error(error);
+  }
+  events_.begin("waiting for the other hosts", Wait::kDevices);
+  turn_.lock();
+  std::vector<Json> outcomes = meet(own);
+  for (size_t host = 0; host < outcomes.size(); ++host) {
+    if (!outcomes[host].contains("made")) throw_for(outcomes, host);
+  }
+  for (Json& outcome : outcomes) outcome = Json(outcome.at("made"));
+  return outcomes;
+}
+
+void Crew::throw_for(const std::vector<Json>& outcomes, size_t host) const {
+  const bool is_general = std::ranges::count(outcomes, outcomes[host]) == std::ssize(outcomes);
+  throw_described(outcomes[host], is_general ? "" : "on " + names_[host] + ": ");
+}
+
+void Crew::require_same(const Json& facts) {
+  if (is_alone()) return;
+  const std::vector<Json> all = meet(facts);
+  for (size_t host = 0; host < all.size(); ++host) {
+    std::string lines;
+    for (const auto& [name, usual, other] : differences(all[leader_], all[host])) {
+      lines += fmt::format("{} is {} there, against {}\n", name, other, usual);
+    }
+    if (lines.empty()) continue;
+    throw InputError("{} differs from {}\n{}give every host the same release, command and files",
+                     names_[host], leader(), lines);
+  }
+}
+
+std::vector<Array> Crew::gather(std::vector<Array> own) {
+  if (is_alone()) return own;
+  const Shape shape = own.at(0).shape();
+  std::string bytes;
+  bytes.reserve(own.size() * shape.bytes() + 1);
+  for (const Array& array : own) {
+    bytes.append(reinterpret_cast<const char*>(array.bytes().data()), shape.bytes());
+  }
+  const auto sent = std::make_shared<std::vector<std::string>>(exchange(std::move(bytes)));
+  std::vector<Array> all;
+  for (const std::string& part : *sent) {
+    for (size_t i = 0; i < own.size(); ++i) all.emplace_back(shape, &part[i * shape.bytes()], sent);
+  }
+  return all;
+}
+
+Array Crew::broadcast(const Shape& shape, const std::function<Array()>& read) {
+  if (is_alone()) return read();
+  const auto bytes = std::make_shared<std::vector<std::byte>>(shape.bytes());
+  if (leads()) std::ranges::copy(read().bytes().first(bytes->size()), bytes->begin());
+  hosts_.broadcast(*bytes, leader_);
+  return {shape, bytes->data(), bytes};
+}
+
+void Crew::throw_if_stop_agreed() const {
+  if (is_alone() ? events_.is_stop_requested() : is_stop_agreed_) throw Interrupted();
+}
+
+void Crew::order(const Json& order, const std::function<void()>& work) {
+  if (is_alone() || turn_.owns_lock()) return work();
+  turn_.lock();
+  meet(order);
+  try {
+    work();
+  } catch (const Interrupted&) {  // That alone is sure to have reached every host at one place.
+    turn_.unlock();
+    throw;
+  }
+  turn_.unlock();
+}
+
+void Crew::dismiss(const Json& order) {
+  if (is_alone() || turn_.owns_lock()) return;
+  turn_.lock();
+  meet(order);
+}
+
+Json Crew::next_order() { return meet(nullptr)[leader_]; }
+
+Json describe_error(const std::exception& error) {
+  const char* kind = "failure";
+  if (dynamic_cast<const InputError*>(&error) != nullptr) kind = "input";
+  if (dynamic_cast<const OutOfDeviceMemory*>(&error) != nullptr) kind = "memory";
+  if (dynamic_cast<const Interrupted*>(&error) != nullptr) kind = "stop";
+  return {{"kind", kind}, {"text", error.what()}};
+}
+
+void throw_described(const Json& error, const std::string& prefix) {
+  const std::string text = prefix + error.at("text").get<std::string>();
+  if (error.at("kind") == "input") throw InputError("{}", text);
+  if (error.at("kind") == "memory") throw OutOfDeviceMemory("{}", text);
+  if (error.at("kind") == "stop") throw Interrupted();
+  throw Error("{}", text);
+}
+
+}  // namespace octavo

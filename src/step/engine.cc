@@ -1,0 +1,135 @@
+#include "step/engine.h"
+
+#include "base/strings.h"
+#include "models/model.h"
+#include "runtime/launcher.h"
+
+namespace octavo {
+namespace {
+
+// Compiles one program, once the one before it is done.
+struct QueuedCompiler {
+  Executable compile(const Program& program) {
+    const std::promise<void> turn = std::move(done);  // Its end lets the next begin.
+    if (before.valid()) before.wait();
+    return devices->compile(program);
+  }
+
+  std::shared_ptr<const Devices> devices;
+  std::shared_future<void> before;
+  std::promise<void> done;
+};
+
+}  // namespace
+
+Engine::Engine(const CommonOptions& options, const Events& events, std::optional<int64_t> claim)
+    : events_(events) {
+  events_.begin("opening the devices");
+  devices_ =
+      std::make_shared<Devices>(options.devices, claim ? Reach::kAllHosts : Reach::kThisHost);
+  hardware_ = devices_->hardware();
+  crew_ = std::make_unique<Crew>(devices_->hosts(), events, claim.value_or(0));
+  agree_on_hardware();
+  Json found = describe(hardware_);
+  found.update({{"hosts", hardware_.hosts}, {"cores", core_count()}});
+  events_.emit("devices", found);
+  remark_on_hosts(options.devices, claim.has_value());
+}
+
+// Memory and peak go into the plan, which must come out the same everywhere.
+void Engine::agree_on_hardware() {
+  crew_->require_same({{"version", OCTAVO_VERSION}});
+  Json facts = describe(hardware_);
+  facts["devices"] = devices_->count();
+  crew_->require_same(facts);
+
+  const auto all = crew_->ask_each([&] {
+    return Json{{"memory", or_null(hardware_.memory)}, {"peak", hardware_.peak_flops.value_or(0)}};
+  });
+  double peak = 0;
+  for (const Json& host : all) {
+    peak += host.at("peak").get<double>() / hardware_.hosts;
+    if (const auto memory = member<int64_t>(host, "memory")) {
+      hardware_.memory = std::min(*memory, hardware_.memory.value_or(*memory));
+    }
+  }
+  if (peak > 0) hardware_.peak_flops = peak;
+}
+
+void Engine::remark_on_hosts(const DeviceOptions& options, bool has_joined) const {
+  const std::optional<Launcher> launcher = find_launcher();
+  if (!has_joined && expected_hosts(options) > 1) {
+    events_.note("only `octavo train` shares its work among hosts; this one works alone");
+  }
+  const auto present = static_cast<int>(std::thread::hardware_concurrency());
+  const int usable = std::min(present, core_quota());
+  if (launcher && launcher->has_bound && core_count() * crew_->neighbours() < usable) {
+    events_.note(fmt::format("{} has bound this process to {} of {}; pass it --bind-to none",
+                             launcher->name, core_count(), counted(usable, "core")));
+  }
+}
+
+Compilation<Executable> Engine::start(const Program& program) {
+  if (!hardware_.compiles_together()) return {devices_, program, events_};
+  const auto compiler = std::make_shared<QueuedCompiler>(QueuedCompiler{devices_, last_compile_});
+  last_compile_ = compiler->done.get_future();
+  return {compiler, program, events_};
+}
+
+Executable Engine::finish(Compilation<Executable>& compilation) {
+  const Stopwatch watch;
+  Executable executable;
+  const auto uses = crew_->ask_each([&] {
+    const MemoryUse use = (executable = compilation.finish()).memory_use();
+    return Json{use.inputs, use.outputs, use.donated, use.temporary};
+  });
+  for (const Json& figures : uses) {
+    const MemoryUse use{figures.at(0), figures.at(1), figures.at(2), figures.at(3)};
+    if (use.total() > executable.memory_use().total()) executable.assume(use);
+  }
+  if (!executable.was_cached()) {
+    ++compiles_;
+    compile_wait_seconds_ += watch.seconds();
+  }
+  return executable;
+}
+
+Buffer Engine::upload_narrowed(const WeightSpec& spec, const Array& weight) const {
+  events_.beat();
+  return devices_->upload(narrowed(weight, spec.shape(hardware_.target.precision).type));
+}
+
+Buffer Engine::upload_weight(const WeightSpec& spec, size_t index, const UsedRows& rows,
+                             const WeightValues& values) const {
+  return upload_narrowed(spec, read_weight(spec, index, rows, values));
+}
+
+Buffers Engine::upload_weights(const ModelConfig& config, const UsedRows& rows,
+                               const WeightValues& values) const {
+  Buffers buffers;
+  for (const WeightSpec& spec : weight_specs(cut_down(config, rows))) {
+    const auto read = [&] { return read_weight(spec, buffers.size(), rows, values); };
+    buffers.push_back(upload_narrowed(spec, crew_->broadcast(spec.shape(DType::kF32), read)));
+  }
+  return buffers;
+}
+
+Array read_weight(const WeightSpec& spec, size_t index, const UsedRows& rows,
+                  const WeightValues& values) {
+  if (spec.is_word_table()) {
+    return rows.cut([&](const PieceWriter& write) { values(index, write); });
+  }
+  Array whole;
+  values(index, [&](const Array& piece) { whole = piece; });
+  return whole;
+}
+
+Json describe(const Hardware& hardware) {
+  return {{"platform", hardware.platform},
+          {"devices", hardware.devices()},
+          {"kind", hardware.kind},
+          {"kernels", hardware.target.kernels},
+          {"precision", hardware.target.precision == DType::kBF16 ? "bf16" : "fp32"}};
+}
+
+}  // namespace octavo

@@ -1,0 +1,42 @@
+#include "step/feed.h"
+
+#include "graph/bundle.h"
+#include "models/cost.h"
+
+namespace octavo {
+
+PackedStep Feed::operator()(int64_t number) {
+  PackedStep step{.update = {.step = number,
+                             .total_weight = 0,
+                             .learning_rate = job_.schedule.rate(number),
+                             .weight_decay = job_.options.weight_decay,
+                             .max_grad_norm = job_.options.max_grad_norm},
+                  .examples = order_.examples(number - 1)};
+  const Dataset& data = job_.train.data;
+  const std::vector<int32_t> lengths = order_.lengths(number - 1);
+  const int64_t count = std::ssize(lengths);
+  Matrix<float> targets_and_weights[] = {{count, job_.task->target_columns()}, {count, 1}};
+  auto& [targets, weights] = targets_and_weights;
+  for (int64_t i = 0; i < count; ++i) {
+    std::ranges::copy(job_.train.targets[step.examples[i]], targets[i].begin());
+    weights[i][0] = data.weight(step.examples[i]) * job_.sampler.weight(step.examples[i]);
+    step.update.total_weight += weights[i][0];
+    step.tokens += lengths[i];
+    step.flops += training_flops(strategy_.config(), lengths[i]);
+  }
+
+  Random random = Random(job_.options.seed).fork("dropout").fork(number);
+  const Array key = Array::scalar(static_cast<uint32_t>(random.bits()));
+  const PackShape& shape = strategy_.packing().shape;
+  const Hardware& hardware = strategy_.hardware();
+  for (const Layout& whole : lay_out_step(lengths, shape)) {
+    const auto [layout, own_shape] = share_of(whole, shape, hardware.host, hardware.hosts);
+    step.batches.push_back(
+        pack(layout, own_shape, step.examples, data.tokens, strategy_.rows(), targets_and_weights));
+    for (Array& own : step.batches.back()) own = bundle({own, key});
+    step.computed_tokens += shape.tokens();
+  }
+  return step;
+}
+
+}  // namespace octavo

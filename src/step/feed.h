@@ -1,0 +1,34 @@
+// The host's part of a step: its examples, packed into the arrays that the programs take.
+#pragma once
+
+#include "step/strategy.h"
+
+namespace octavo {
+
+struct PackedStep {
+  UpdateSettings update;
+  std::vector<int32_t> examples;
+  int64_t tokens = 0;
+  int64_t computed_tokens = 0;  // With the empty slots.
+  double flops = 0;             // On the real tokens.
+  // For each micro-batch and device of this host, a bundle of the members of Packed, the targets,
+  // the examples' weights and the step's random key.
+  std::vector<std::vector<Array>> batches;
+};
+
+class Feed {
+ public:
+  // Both must outlive this object.
+  Feed(const Job& job, const Strategy& strategy)
+      : job_(job), strategy_(strategy), order_(job.order()) {}
+
+  // Steps count from 1, and are cheapest in order.
+  PackedStep operator()(int64_t number);
+
+ private:
+  const Job& job_;
+  const Strategy& strategy_;
+  StepOrder order_;
+};
+
+}  // namespace octavo

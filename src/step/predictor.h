@@ -1,0 +1,49 @@
+// Runs a model over every example of one data set, packed as training is. Each host predicts its
+// share, and all get every logit.
+#pragma once
+
+#include "base/matrix.h"
+#include "step/engine.h"
+#include "step/prediction_compilation.h"
+
+namespace octavo {
+
+class Predictor {
+ public:
+  // Starts to compile in the background. `engine` and `tokens` must outlive this object.
+  Predictor(Engine& engine, const TokenStore& tokens, const Prediction& prediction);
+  // For one_pass.
+  Predictor(Engine& engine, const ModelConfig& config, const TokenStore& tokens,
+            const CommonOptions& options)
+      : Predictor(engine, tokens, one_pass(config, tokens, options, engine.hardware())) {}
+
+  // The word table that the weights must have: the rows that this data uses.
+  const UsedRows& rows() const { return rows_; }
+
+  void wait_for_program();
+
+  // The logits of each example, or of each token if the head does not pool. Emits `predicting`, and
+  // may throw Interrupted.
+  Matrix<float> operator()(const Buffers& weights) { return (*this)(weights, tokens_, 0); }
+  Matrix<float> operator()(const WeightValues& weights) { return (*this)(upload(weights)); }
+  // For a copy of some of the examples, which begins with the one at `first`.
+  Matrix<float> operator()(const Buffers& weights, const TokenStore& part, int64_t first);
+
+  Buffers upload(const WeightValues& weights) const {
+    engine_.events().begin("loading the model's weights");
+    return engine_.upload_weights(config_, rows_, weights);
+  }
+
+ private:
+  void collect(const Layout& layout, const Buffer& output, const TokenStore& part,
+               Matrix<float>& logits) const;
+
+  Engine& engine_;
+  ModelConfig config_;
+  const TokenStore& tokens_;
+  UsedRows rows_;
+  std::optional<PredictionCompilation<Engine>> compilation_;  // None without an example.
+  std::optional<Executable> program_;
+};
+
+}  // namespace octavo

@@ -1,0 +1,15 @@
+// What a job would take on the other slices of a TPU's generation, without compiling for them.
+#pragma once
+
+#include "runtime/tpus.h"
+#include "step/strategy.h"
+
+namespace octavo {
+
+// The members `scaling`, with an object for each slice, and `best_target`: the smallest of them
+// that is nearly as fast as any. The global batch stays the same. `strategy` has been compiled for
+// one slice, where the run would compute and exchange for so many seconds.
+Json scaling(const Job& job, const Strategy& strategy, const Tpu& tpu, double computing,
+             double exchanging);
+
+}  // namespace octavo

@@ -1,0 +1,102 @@
+// The model on the devices, and the step that trains it.
+#pragma once
+
+#include "hub/safetensors.h"
+#include "step/engine.h"
+#include "step/feed.h"
+
+namespace octavo {
+
+// A step that has been started.
+struct Step : PackedStep {
+  Buffer report;  // The loss and the gradient's norm. Reading them waits for the step.
+  double host_wait_seconds = 0;  // At most so long did the devices stand idle before it.
+};
+
+struct StepReport {
+  float loss = 0, grad_norm = 0;
+};
+
+// Where a Trainer goes on from.
+struct Restart {
+  int64_t step = 0;
+  double unused_rows_scale = 1;
+  std::function<Array(const std::string& name, const Dims& dims)> read;  // A checkpoint's tensor.
+};
+
+// So many steps may be queued, and so the devices have work while the host is held up.
+constexpr size_t kStepsAhead = 4;
+
+class Trainer {
+ public:
+  // Compiles the step, and meanwhile puts the job's weights on the devices, or those of a
+  // checkpoint. `engine` and `job` must outlive this object.
+  Trainer(Engine& engine, Job& job, Strategy strategy, const std::optional<Restart>& from = {});
+
+  const Strategy& strategy() const { return strategy_; }
+  int64_t device_bytes() const { return device_bytes_; }
+
+  int64_t steps_started() const { return steps_; }
+  // Starts the next step, by default at the schedule's rate, and returns without waiting for it.
+  Step step(std::optional<double> learning_rate = {});
+  // Waits for a step. Throws Diverged if it was not finite.
+  StepReport finish(const Step& step) const;
+
+  // Its lists are of blocks.
+  const State<Buffer>& state() const { return state_; }
+  // Reads the list "weights", "means" or "squares" weight by weight, counting from the first that
+  // is trained. A value that is not finite is an error.
+  std::function<Array(size_t)> downloader(const std::string& part) const;
+  // What each replica holds of a block. If some are on other hosts, it is the order "shares".
+  std::vector<Array> shares(const std::string& part, size_t block) const;
+
+  // For a checkpoint. The host holds one block at a time.
+  TensorStream snapshot() const;
+  double unused_rows_scale() const { return decay_; }
+
+  // The current weights, with the word table whole. They last until the next step.
+  WeightValues weights() const;
+
+  // The current weights as the model reads them, with the word table that `rows` describes. It may
+  // have rows that training never used.
+  Buffers weights_for(const UsedRows& rows) const;
+
+ private:
+  using Source = std::function<Array(size_t trained)>;
+
+  // Reads the list `part` of the state as it starts.
+  Source source(const std::optional<Restart>& from, const std::string& part) const;
+  void upload_state(const std::optional<Restart>& from);
+  void upload_sums(const std::optional<Restart>& from);
+  void sum_over_hosts();
+  Buffers readable_weights() const;
+
+  Engine& engine_;
+  const Job& job_;
+  std::vector<WeightSpec> specs_;
+  Strategy strategy_;
+  Sharding sharding_;
+  Feed feed_;
+
+  std::vector<Executable> programs_;  // As Strategy::step_programs.
+  int64_t device_bytes_ = 0;
+  Buffers frozen_;
+  State<Buffer> state_;
+  Buffers sums_, copies_;  // Only where a step accumulates.
+
+  Stopwatch since_launch_;
+  int64_t steps_ = 0;
+  double decay_ = 1;  // As RunState::unused_rows_scale.
+};
+
+// Resuming would only repeat it.
+class Diverged : public Error {
+ public:
+  using Error::Error;
+};
+
+// Throws the error of a run whose `what` is not finite, with `where` as a further line if any.
+[[noreturn]] void report_divergence(const Job& job, std::string_view what, int64_t step,
+                                    const std::string& where = "");
+
+}  // namespace octavo

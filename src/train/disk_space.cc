@@ -1,0 +1,54 @@
+#include "train/disk_space.h"
+
+#include "base/folder.h"
+#include "base/strings.h"
+#include "models/model.h"
+
+namespace octavo {
+namespace {
+
+int64_t prediction_file_bytes(const Job& job, const std::optional<Split>& split) {
+  return split ? split->data.rows() * (64 + 24 * job.config.head.outputs) : 0;
+}
+
+// events.jsonl, with the mistakes of each new best model; tensorboard/; and the report, with its
+// draft.
+int64_t log_bytes(const Job& job) {
+  constexpr int64_t kStepBytes = 384, kMistakesBytes = 20'000, kReportBytes = 100'000;
+  constexpr double kMostBests = 100;
+  const double share = job.eval_every.per_step(job.order().steps_per_epoch(), /*step_seconds=*/1);
+  const double bests = std::min(kMostBests, 1 + share * static_cast<double>(job.schedule.steps));
+  return kStepBytes * job.schedule.steps + 2 * kReportBytes +
+         (job.valid ? static_cast<int64_t>(bests) * kMistakesBytes : 0);
+}
+
+}  // namespace
+
+int64_t disk_bytes(const Job& job, const Strategy& strategy) {
+  const Programs programs = strategy.programs();
+  int64_t trained = 0;
+  for (const WeightSpec& spec : programs.sharding().specs()) trained += element_count(spec.dims);
+  int64_t model = bytes_of(weight_shapes(job.config, DType::kF32));
+  for (const auto& [name, file] : job.base.tokenizer_files)
+    model += bytes_under(fs::canonical(file));
+
+  // Those that are kept, those that a checkpoint would go back to, and the one being written.
+  const int64_t models = job.valid ? std::min(2 * job.options.keep + 1, job.schedule.steps + 1) : 2;
+  const int64_t checkpoint = 3 * trained * int64_t{sizeof(float)};
+  return 2 * checkpoint + models * (model + prediction_file_bytes(job, job.valid)) +
+         prediction_file_bytes(job, job.test) + log_bytes(job);
+}
+
+void require_disk_space(int64_t bytes, const RunFolder& folder) {
+  std::error_code unknown;
+  const fs::space_info space = fs::space(nearest_existing(folder.path()), unknown);
+  if (unknown || space.capacity == 0) return;  // Some network file systems do not say.
+  const int64_t room = static_cast<int64_t>(space.available) + folder.bytes();
+  if (bytes <= room) return;
+  throw InputError(
+      "the run's checkpoints and models need {}, and {} has room for {}\n"
+      "make room, give --out a folder on a larger disk, or pass --freeze N or a lower --keep",
+      in_bytes(bytes), folder.path().string(), in_bytes(room));
+}
+
+}  // namespace octavo

@@ -1,0 +1,108 @@
+#include "train/loop.h"
+
+#include <deque>
+
+#include "base/folder.h"
+
+namespace octavo {
+
+void Loop::train() {
+  for (;;) {
+    events_.throw_if_stop_requested();
+    if (agenda_.is_evaluation_due(state_.step)) evaluate();
+    if (is_over()) return;
+    if (agenda_.is_rehearsal_due()) rehearse_saving();
+    if (!agenda_.has_time_for(state_.step + 1)) return events_.note(agenda_.why_out_of_time());
+    if (saved_.step < state_.step && agenda_.is_save_due(state_.step)) {
+      save();
+    } else {
+      train_until_pause();
+    }
+  }
+}
+
+bool Loop::is_over() const {
+  const auto& patience = job_.options.patience;
+  return state_.evaluated == job_.schedule.steps || (patience && state_.stale >= *patience);
+}
+
+// The host packs and uploads ahead, and reads a loss only once later steps are queued behind it.
+void Loop::train_until_pause() {
+  timing_.compiling = engine_.compile_wait_seconds();
+  events_.emit("timing", {{"seconds", timing_.to_json()}});
+  events_.begin("training", Wait::kDevices);
+  const Timed timed(timing_.training);
+  const int64_t first = state_.step;
+  std::deque<Step> running;
+  const Stopwatch watch;
+  Stopwatch lap;
+  const auto finish_oldest = [&] {
+    finish(running.front(), lap);
+    running.pop_front();
+  };
+  int64_t last = first;
+  do {
+    last = agenda_.stretch_end(last, static_cast<double>(state_.step - first) / watch.seconds());
+    lockstep_.train(last, [&](Step step) {
+      if (step.update.step == first + 1) step.host_wait_seconds = 0;  // Other work came between.
+      running.push_back(std::move(step));
+      while (running.size() > kStepsAhead ||
+             (running.size() > 1 && running.front().report.is_ready())) {
+        finish_oldest();
+      }
+    });
+  } while (!agenda_.pauses_after(last));
+  while (!running.empty()) finish_oldest();
+}
+
+// `lap` has run since the step before it ended.
+void Loop::finish(const Step& step, Stopwatch& lap) {
+  const auto [loss, grad_norm] = lockstep_.trainer().finish(step);
+  state_.step = step.update.step;
+  state_.examples += std::ssize(step.examples);
+  tally_.add(step);
+  timing_.host_wait += step.host_wait_seconds;
+  events_.emit("step", {{"step", state_.step},
+                        {"loss", loss},
+                        {"learning_rate", step.update.learning_rate},
+                        {"grad_norm", grad_norm},
+                        {"examples", step.examples.size()},
+                        {"tokens", step.tokens},
+                        {"flops", step.flops},
+                        {"host_wait_seconds", step.host_wait_seconds}});
+  agenda_.count_step(state_.step, std::exchange(lap, {}).seconds(), step.flops);
+}
+
+void Loop::evaluate() {
+  if (state_.evaluated >= state_.step) return;
+  const Timing before = timing_;
+  selection_.consider(state_);
+  agenda_.count_evaluation(timing_.evaluating - before.evaluating);
+  agenda_.count_export(timing_.saving - before.saving);
+}
+
+void Loop::save() {
+  if (state_.step == saved_.step && state_.evaluated == saved_.evaluated) return;
+  const Timed timed(timing_.saving);
+  const Stopwatch watch;
+  events_.begin("saving a checkpoint", Wait::kDevices);
+  state_.unused_rows_scale = lockstep_.trainer().unused_rows_scale();
+  checkpoint_ =
+      Checkpoints(job_.options.out).write(record_, state_, lockstep_.trainer().snapshot());
+  saved_ = state_;
+  selection_.sweep(state_);
+  agenda_.count_checkpoint(watch.seconds());
+  events_.emit("checkpoint", {{"step", state_.step},
+                              {"path", checkpoint_.string()},
+                              {"bytes", bytes_under(checkpoint_)},
+                              {"seconds", watch.seconds()}});
+}
+
+void Loop::rehearse_saving() {
+  save();
+  const Stopwatch watch;
+  selection_.rehearse_export();
+  agenda_.count_export(watch.seconds());
+}
+
+}  // namespace octavo
