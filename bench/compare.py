@@ -4,18 +4,21 @@ import argparse
 import csv
 import json
 import os
+import signal
 import statistics
 import subprocess
 import sys
 import tempfile
 import time
 from collections import defaultdict
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from step_log import read_steps
 
 MINILM, BERT = "sentence-transformers/all-MiniLM-L6-v2", "google-bert/bert-base-uncased"
+STOPPED = 75  # Octavo's status after a signal, once it has saved a checkpoint.
 TWEETS, SQUAD = "tweet-sentiment/train_set.csv", "squad1-dev-halves/dev-v1.1.json"
 
 
@@ -50,7 +53,7 @@ class Side:
 OCTAVO, GROUPED, COMPILED = "Octavo", "Trainer, grouped", "Trainer, grouped and compiled"
 JAX = "JAX, padded"
 SIDES = {
-    OCTAVO: Side(None, "--save-every 51", 50),
+    OCTAVO: Side(None, "--epochs 1", 50),
     GROUPED: Side("trainer_job.py", "--grouped --save-every 51", 50),
     "Trainer, default": Side("trainer_job.py", "", 12),
     "Trainer, padded": Side("trainer_job.py", "--padded", 2),
@@ -66,31 +69,51 @@ def script(name: str) -> list[str]:
     return [sys.executable, str(Path(__file__).with_name(name))]
 
 
-def run(*command: str | Path) -> float:
-    """Returns the peak resident set in MB, as the system counts it."""
+def run(*command: str | Path, until: Callable[[], bool] | None = None) -> float:
+    """Returns the peak resident set in MB, as the system counts it. `until` stops a training."""
     with tempfile.TemporaryFile("w+") as log:
         child = subprocess.Popen(command, stdout=log, stderr=log)
+        while until and not os.waitid(os.P_PID, child.pid, os.WEXITED | os.WNOHANG | os.WNOWAIT):
+            if until():
+                child.send_signal(signal.SIGTERM)
+                break
+            time.sleep(1)
         _, status, usage = os.wait4(child.pid, 0)
-        if status != 0:
+        if os.waitstatus_to_exitcode(status) != (STOPPED if until else 0):
             log.seek(0)
             sys.exit(f"{' '.join(map(str, command))} failed:\n{log.read()}")
     return usage.ru_maxrss / 1024
 
 
+def describe_devices(args: argparse.Namespace) -> Figures:
+    command = [args.octavo, "devices", "--json", "--platform", args.platform]
+    return dict(json.loads(subprocess.check_output(command)))
+
+
 def measure_peak(args: argparse.Namespace) -> float:
     """The best of some trials, which is the harder figure to come near."""
-    command = [args.octavo, "devices", "--json", "--platform", args.platform]
-    return max(float(json.loads(subprocess.check_output(command))["peak_flops"]) for _ in range(5))
+    return max(describe_devices(args)["peak_flops"] for _ in range(5))
 
 
-def train(args: argparse.Namespace, job: Job, side: Side, out: Path) -> Figures:
-    program = script(side.script) if side.script else [args.octavo, "train"]
-    flags = f"{job.flags} {side.flags} --max-steps {side.steps} --learning-rate 1e-4".split()
-    flags += ["--model", job.model, "--platform", args.platform]
-    start = time.time()
-    megabytes = run(*program, *flags, "--train", args.data / job.train, "--out", out)
-    steps = read_steps(out)
-    timed = steps[side.warm_up :]
+def flags_of(args: argparse.Namespace, job: Job, out: Path) -> list[str | Path]:
+    settings = f"{job.flags} --learning-rate 1e-4 --model {job.model} --platform {args.platform}"
+    return [*settings.split(), "--train", args.data / job.train, "--out", out]
+
+
+def train(args: argparse.Namespace, job: Job, side: Side, seed: int) -> Figures:
+    with tempfile.TemporaryDirectory() as folder:
+        out = Path(folder, "run")
+        flags = [*flags_of(args, job, out), *side.flags.split(), "--seed", str(seed)]
+        start = time.time()
+        if side.script:
+            megabytes = run(*script(side.script), *flags, "--max-steps", str(side.steps))
+        else:
+            # A short run would hold fewer words than a whole epoch, and get a closer shape.
+            megabytes = run(
+                args.octavo, "train", *flags, until=lambda: len(read_steps(out)) >= side.steps
+            )
+        steps = read_steps(out)
+    timed = steps[side.warm_up : side.steps]
     seconds = timed[-1]["time"] - steps[side.warm_up - 1]["time"]
     return {
         "speed": sum(step["examples"] for step in timed) / seconds,
@@ -116,7 +139,9 @@ def print_table(title: str, rounds: Rounds, columns: list[tuple[str, str, int, b
             values = [
                 ours[key] / theirs[key] if is_ratio else theirs[key] for ours, theirs in pairs
             ]
-            cells.append("" if is_ratio and name == OCTAVO else spread(values, digits))
+            # The JAX step loads no weights and reads no file, so its start does not compare.
+            is_blank = name == OCTAVO if is_ratio else (name, key) == (JAX, "first step")
+            cells.append("" if is_blank else spread(values, digits))
         print(f"| {' | '.join(cells)} |", flush=True)
 
 
@@ -130,14 +155,12 @@ def compare_training(args: argparse.Namespace, title: str) -> None:
     sides = {name: side for name, side in SIDES.items() if args.sides in name or name == OCTAVO}
     if args.platform != "cpu":
         sides.pop(JAX, None)
-    with tempfile.TemporaryDirectory() as folder:  # Downloads the model, and warms the caches.
-        train(args, job, SIDES[OCTAVO], Path(folder, "run"))
     peaks = []
-    for _ in range(args.rounds):
+    for seed in range(args.rounds):
+        train(args, job, replace(SIDES[OCTAVO], timed_steps=1), seed)  # Warms the caches.
         peaks.append(measure_peak(args))
         for name, side in sides.items():
-            with tempfile.TemporaryDirectory() as folder:
-                note(rounds, name, train(args, job, side, Path(folder, "run")))
+            note(rounds, name, train(args, job, side, seed))
         if {COMPILED, GROUPED} <= sides.keys() and (
             rounds[COMPILED][0]["speed"] <= rounds[GROUPED][0]["speed"]
         ):
@@ -158,12 +181,19 @@ def compare_training(args: argparse.Namespace, title: str) -> None:
 
 def compare_prediction(args: argparse.Namespace, folder: Path) -> None:
     """Octavo's whole command is timed, and of the others only the work on the texts."""
-    train(args, JOBS["tweets-minilm"], SIDES[OCTAVO], folder / "run")
+    run(
+        args.octavo,
+        "train",
+        *flags_of(args, JOBS["tweets-minilm"], folder / "run"),
+        "--max-steps=50",
+    )
     flags: list[str | Path] = ["--model", folder / "run" / "model", "--data", args.data / TWEETS]
+    predict = [args.octavo, "predict", *flags, "--platform", "cpu", "--out", folder / "ours.csv"]
+    run(*predict)  # Warms the cache.
     rounds = defaultdict[str, list[Figures]](list)
     for _ in range(args.rounds):
         start = time.perf_counter()
-        run(args.octavo, "predict", *flags, "--platform", "cpu", "--out", folder / "ours.csv")
+        run(*predict)
         seconds = time.perf_counter() - start
         with (folder / "ours.csv").open(newline="") as file:
             labels = [row["label"] for row in csv.DictReader(file)]
@@ -197,6 +227,8 @@ def main() -> None:
         if not (path := args.data / (JOBS[name].train if name in JOBS else TWEETS)).exists():
             sys.exit(f"{path} is missing; docs/performance.md says how to make it")
 
+    # PyTorch and the others would take no notice of a container's quota.
+    os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[: int(describe_devices(args)["cores"])])
     print("A cell is the median of the rounds, and their range. A ratio is taken within a round.")
     for name in args.jobs:
         print(name, file=sys.stderr, flush=True)

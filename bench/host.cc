@@ -8,7 +8,7 @@
 #include "base/system.h"
 #include "cli/flags.h"
 #include "own_memory.h"
-#include "train/feed.h"
+#include "step/feed.h"
 #include "train/train.h"
 
 namespace octavo {

@@ -115,6 +115,7 @@ def main() -> None:
     parser.add_argument("--batch-size", type=int, required=True)
     parser.add_argument("--max-length", type=int, required=True)
     parser.add_argument("--max-steps", type=int, required=True)
+    parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--platform", choices=["cpu"], default="cpu")
     parser.add_argument("--out", type=Path, required=True)
     args = parser.parse_args()
@@ -124,7 +125,7 @@ def main() -> None:
     weights = initial_weights(config, 2 if args.task == "qa" else CLASSES)
     state = weights, jax.tree.map(jnp.zeros_like, weights), jax.tree.map(jnp.zeros_like, weights)
     run = partial(train_step, args.task, config.num_attention_heads, args.learning_rate)
-    random = np.random.default_rng(1)
+    random = np.random.default_rng(args.seed)
     for step in range(1, args.max_steps + 1):
         tokens = random.integers(config.vocab_size, size=(args.batch_size, args.max_length))
         state = jax.block_until_ready(run(state, tokens, step))

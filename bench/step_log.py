@@ -12,5 +12,7 @@ def note_step(out: Path, examples: int) -> None:
 
 
 def read_steps(out: Path) -> list[dict[str, float]]:
-    events = map(json.loads, (out / "events.jsonl").read_text().splitlines())
-    return [event for event in events if event["event"] == "step"]
+    """Those so far, if the run is still going."""
+    path = out / "events.jsonl"
+    whole_lines = path.read_text().split("\n")[:-1] if path.exists() else []
+    return [event for event in map(json.loads, whole_lines) if event["event"] == "step"]

@@ -2,6 +2,7 @@
 
 import csv
 from abc import ABC, abstractmethod
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -39,9 +40,12 @@ class Task(ABC):
     @abstractmethod
     def scores(self, trainer: Any, path: Path) -> Scores: ...
 
-    def encode(self, *texts: str, label: object) -> Example:
-        inputs = self.tokenizer(*texts, truncation=True, max_length=self.max_length)
-        return {**inputs, "label": label}
+    def encode(self, *columns: Iterable[str], labels: Iterable[object]) -> list[Example]:
+        inputs = self.tokenizer(*map(list, columns), truncation=True, max_length=self.max_length)
+        return [
+            {name: rows[i] for name, rows in inputs.items()} | {"label": label}
+            for i, label in enumerate(labels)
+        ]
 
 
 class Classify(Task):
@@ -57,7 +61,8 @@ class Classify(Task):
 
     def examples(self, path: Path) -> list[Example]:
         classes = self.classes()
-        return [self.encode(text, label=classes.index(name)) for text, name in read_rows(path)[1:]]
+        texts, names = zip(*read_rows(path)[1:], strict=True)
+        return self.encode(texts, labels=map(classes.index, names))
 
     def scores(self, trainer: Any, path: Path) -> Scores:
         logits, truth, _ = trainer.predict(self.examples(path))
@@ -91,10 +96,8 @@ class Multilabel(Task):
 
     def examples(self, path: Path) -> list[Example]:
         every = range(self.label_count())
-        return [
-            self.encode(text, label=[float(label in labels) for label in every])
-            for text, labels in self.read(path)
-        ]
+        texts, sets = zip(*self.read(path), strict=True)
+        return self.encode(texts, labels=([float(i in own) for i in every] for own in sets))
 
     def scores(self, trainer: Any, path: Path) -> Scores:
         logits, truth, _ = trainer.predict(self.examples(path))
@@ -113,7 +116,8 @@ class Regress(Task):
 
     def examples(self, path: Path) -> list[Example]:
         rows = read_rows(path, delimiter="\t", quoting=csv.QUOTE_NONE)[1:]
-        return [self.encode(first, second, label=float(value)) for *_, first, second, value in rows]
+        firsts, seconds, values = zip(*(row[-3:] for row in rows), strict=True)
+        return self.encode(firsts, seconds, labels=map(float, values))
 
     def scores(self, trainer: Any, path: Path) -> Scores:
         values, truth, _ = trainer.predict(self.examples(path))
