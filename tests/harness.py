@@ -42,6 +42,13 @@ def without_network():
     return words if subprocess.run([*words, "true"], capture_output=True).returncode == 0 else []
 
 
+def offline_wandb(folder):
+    """Variables that keep the client off the network, and its files in `folder`."""
+    own = {f"WANDB_{name}_DIR": folder / "home" for name in ("CONFIG", "CACHE", "DATA")}
+    own |= {"WANDB_ERROR_REPORTING": "false", "WANDB_BASE_URL": "http://127.0.0.1:9"}
+    return own | {"WANDB_MODE": "offline", "NETRC": folder / "netrc"}
+
+
 def guarded(env):
     """`env` as the whole environment, but for conftest's guards. None in it unsets a variable."""
     if env is None:

@@ -11,7 +11,7 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 from wandb.proto.wandb_internal_pb2 import Record
 
 import octavo
-from harness import FAKE_TPU, TINY, VALID, train
+from harness import FAKE_TPU, TINY, VALID, offline_wandb, train
 from waiting import is_alive, wait_until
 
 
@@ -40,9 +40,7 @@ def test_tensorboard_reads_each_step_once_after_a_resume(tmp_path):
 def env(tmp_path):
     """With no login, and nothing that could leave the machine."""
     kept = {key: value for key, value in os.environ.items() if not key.startswith("WANDB_")}
-    own = {f"WANDB_{name}_DIR": tmp_path / "home" for name in ("CONFIG", "CACHE", "DATA")}
-    own |= {"WANDB_ERROR_REPORTING": "false", "WANDB_BASE_URL": "http://127.0.0.1:9"}
-    return kept | own | {"WANDB_MODE": "offline", "NETRC": tmp_path / "netrc"}
+    return kept | offline_wandb(tmp_path)
 
 
 def records_in(folder):

@@ -14,7 +14,7 @@ import pandas
 import pytest
 from huggingface_hub import snapshot_download
 
-from harness import ROOT, TINY, TRAIN, VALID, without_network
+from harness import ROOT, TINY, TRAIN, VALID, offline_wandb, without_network
 
 # What glibc and GCC's runtime bring, and manylinux takes for granted.
 BASE_SYSTEM = re.compile(r"lib(c|m|dl|pthread|resolv|z|stdc\+\+|gcc_s)\.so")
@@ -141,12 +141,15 @@ def test_the_tpu_extra_keeps_an_installed_libtpu(wheels, installed, tmp_path):
 
 def test_the_kaggle_notebook(wheels, tmp_path, monkeypatch):
     commands = new_environment(tmp_path / "env")
-    sh(commands / "pip", "install", "--no-compile", f"ipykernel=={metadata.version('ipykernel')}")
+    in_the_image = [f"{name}=={metadata.version(name)}" for name in ("ipykernel", "wandb")]
+    sh(commands / "pip", "install", "--no-compile", *in_the_image)
     kernel = tmp_path / "jupyter/kernels/new/kernel.json"
     kernel.parent.mkdir(parents=True)
     words = [str(commands / "python"), "-m", "ipykernel_launcher", "-f", "{connection_file}"]
     kernel.write_text(json.dumps({"argv": words, "display_name": "new", "language": "python"}))
     monkeypatch.setenv("JUPYTER_PATH", str(tmp_path / "jupyter"))
+    for name, value in offline_wandb(tmp_path).items():
+        monkeypatch.setenv(name, str(value))
 
     def as_kaggle(path):
         rows = pandas.read_csv(path).assign(keyword=None, location="here").rename_axis("id")
@@ -154,7 +157,7 @@ def test_the_kaggle_notebook(wheels, tmp_path, monkeypatch):
 
     as_kaggle(TRAIN).to_csv(tmp_path / "train.csv")
     as_kaggle(VALID).drop(columns="target").to_csv(tmp_path / "test.csv")
-    notebook = nbformat.read(ROOT / "examples/kaggle.ipynb", as_version=4)
+    notebook = nbformat.read(ROOT / "examples/notebook/kaggle.ipynb", as_version=4)
     [parameters] = [
         cell for cell in notebook.cells if "parameters" in cell.metadata.get("tags", [])
     ]
@@ -185,6 +188,7 @@ def test_the_kaggle_notebook(wheels, tmp_path, monkeypatch):
     submission = pandas.read_csv(tmp_path / "submission.csv")
     assert (list(submission), list(submission["id"])) == (["id", "target"], list(range(60)))
     assert set(submission["target"]) <= {0, 1}
+    assert len(list(tmp_path.glob("*/wandb/**/run-*.wandb"))) == 2
     assert "2 runs compared" in (tmp_path / "comparison.html").read_text()
 
 
