@@ -9,8 +9,8 @@ NO_LIBTPU := warning: libtpu could not be fetched, so the tests on the TPU compi
 FUZZ_SECONDS ?= 600
 FUZZ_TARGETS ?= $(filter-out entry,$(basename $(notdir $(wildcard tests/fuzz/*.cc))))
 
-.PHONY: build demo test wheel check-install check-tpu check-device check-kills check-threads soak \
-  parity lint format sanitize fuzz bench clean
+.PHONY: build demo test wheel check-install check-tpu check-device check-kills check-guards \
+  check-threads soak parity lint format sanitize fuzz bench clean
 
 build:
 	@scripts/setup.sh build
@@ -30,6 +30,7 @@ test: build
 	cmake --build --preset release
 	ctest --preset release --parallel $(JOBS)
 	.deps/test/bin/pytest -n $(JOBS) --dist loadfile tests/program
+	.deps/test/bin/pytest -m "not faults" tests/guards
 	.deps/front/bin/pytest -n $(JOBS) --dist loadfile tests/front
 	.deps/test/bin/pytest -n $(JOBS) -rs -m "not matrix" tests/tpu
 
@@ -64,6 +65,12 @@ check-kills: build
 	@scripts/setup.sh test
 	OCTAVO_KILLS=200 .deps/test/bin/pytest -rP tests/program/test_kills.py
 
+# Takes out each guard against a well-known fault, and sees that a test fails.
+check-guards: build
+	@scripts/setup.sh test reference
+	cmake --build --preset release
+	.deps/test/bin/pytest -n $(JOBS) tests/guards
+
 # 20,000 steps on eight CPU devices, which must neither hang nor grow.
 soak: build
 	python3 bench/soak.py --octavo build/octavo
@@ -85,6 +92,7 @@ lint: build
 format: build
 	@scripts/setup.sh lint
 	python3 scripts/python_options.py build/octavo >python/octavo/_options.py
+	python3 scripts/flag_reference.py build/octavo >docs/flags.md
 	@clang-format -i $(CXX_FILES)
 	.deps/lint/bin/ruff format
 

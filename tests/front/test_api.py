@@ -11,6 +11,7 @@ from pathlib import Path
 import pandas
 import pytest
 
+import flag_reference
 import harness
 import octavo
 import python_options
@@ -223,10 +224,13 @@ def test_an_interrupted_or_dead_kernel_leaves_a_checkpoint_and_no_process(
     assert list((tmp_path / "tmp").iterdir()) == []
 
 
-def test_the_typed_options_are_the_programs_flags():
+def test_the_typed_options_and_the_reference_are_the_programs_flags():
     described = json.loads(harness.octavo("flags").stdout)
     committed = (ROOT / "python/octavo/_options.py").read_text()
     assert committed == python_options.source(described), "run `make format`"
+    assert (ROOT / "docs/flags.md").read_text() == flag_reference.page(described), (
+        "run `make format`"
+    )
 
 
 def test_importing_loads_no_large_library():

@@ -112,6 +112,11 @@ def test_a_wrong_config(refused, toy_copy, change, cause, cure):
     refused(cause, cure, model=toy_copy)
 
 
+def test_the_length_limit_counts_from_the_first_position(refused, toy_copy):
+    edit_json(toy_copy / "config.json", model_type="roberta", pad_token_id=1)
+    refused("has 62 positions", "--max-length 62", model=toy_copy, max_length=63)
+
+
 @pytest.mark.parametrize(
     "damage",
     [lambda b: b"", lambda b: b[:100], lambda b: b[:-1], lambda b: b[:9] + b"]" + b[10:]],

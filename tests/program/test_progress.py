@@ -49,6 +49,14 @@ def test_a_log_and_kaggles_batch_mode_get_whole_lines_with_the_time(toy, tmp_pat
         assert not {"\x1b", "\r"} & set(log)
 
 
+@pytest.mark.parametrize(("style", "seconds"), [("bar", 0.1), ("lines", 10), ("json", 0.5)])
+def test_progress_is_throttled_by_time(shallow, tmp_path, style, seconds):
+    run = train(shallow, tmp_path, max_steps=200, batch_size=1, progress=style)
+    times = run.steps("time")
+    shown = set(re.findall(r"step (\d+)/200", run.stderr))
+    assert 2 <= len(shown) <= 3 + (times[-1] - times[0]) / seconds
+
+
 def test_another_program_can_follow(toy, tmp_path):
     run = train(toy, tmp_path / "run", max_steps=2, progress="json", events=tmp_path / "all")
     last = [json.loads(line[1:]) for line in run.stderr.split("\n") if line.startswith("\x1e")][-1]

@@ -1,0 +1,72 @@
+"""Puts each fault of faults.toml into the program, and sees its test fail. src/ is only read."""
+
+import json
+import os
+import shlex
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+import tomllib
+
+from harness import BUILD, ROOT
+
+FAULTS = tomllib.loads(Path(__file__).with_name("faults.toml").read_text())
+
+
+def last_command(target):
+    commands = subprocess.check_output(["ninja", "-t", "commands", target], cwd=BUILD, text=True)
+    return shlex.split(commands.splitlines()[-1].removeprefix(": && ").removesuffix(" && :"))
+
+
+def build_with(fault, target, folder):
+    """The changed file is linked before the libraries, so their own copy of it is left out."""
+    source = ROOT / "src" / fault["file"]
+    (folder / "fault.cc").write_text(source.read_text().replace(fault["guard"], fault["without"]))
+    units = json.loads((BUILD / "compile_commands.json").read_text())
+    words = next(shlex.split(unit["command"]) for unit in units if unit["file"] == str(source))
+    flags = ["-w", "-O0", "-c", folder / "fault.cc", "-o", folder / "fault.o"]
+    subprocess.run([*words[: words.index("-o")], *flags], cwd=BUILD, check=True)
+
+    linker, *words = last_command(target)
+    words[words.index("-o") + 1] = folder / target
+    subprocess.run([linker, folder / "fault.o", *words], cwd=BUILD, check=True)
+    for other in BUILD.iterdir():
+        if other.name != target:
+            (folder / other.name).symlink_to(other)
+
+
+@pytest.mark.parametrize("name", FAULTS)
+def test_the_table_is_up_to_date(name):
+    fault = FAULTS[name]
+    assert (ROOT / "src" / fault["file"]).read_text().count(fault["guard"]) == 1
+    if "::" in fault["test"]:
+        file, test = fault["test"].split("::")
+        assert f"def {test}(" in (ROOT / "tests" / file).read_text()
+    else:
+        declaration = f"TEST({fault['test'].replace('.', ', ')})"
+        assert any(declaration in file.read_text() for file in ROOT.glob("tests/unit/*.cc"))
+
+
+@pytest.mark.faults
+@pytest.mark.parametrize("name", FAULTS)
+def test_a_test_fails_without_the_guard(name, tmp_path):
+    fault = FAULTS[name]
+    if "::" in fault["test"]:
+        build_with(fault, "octavo", tmp_path)
+        python = (
+            ROOT / ".deps/reference/bin/python" if "parity/" in fault["test"] else sys.executable
+        )
+        words, verdict = [python, "-m", "pytest", "-x", f"tests/{fault['test']}"], "\nFAILED "
+    else:
+        build_with(fault, "unit_tests", tmp_path)
+        words, verdict = (
+            [tmp_path / "unit_tests", f"--gtest_filter={fault['test']}"],
+            "[  FAILED  ]",
+        )
+    env = {key: value for key, value in os.environ.items() if not key.startswith("PYTEST_")}
+    env["OCTAVO_BUILD"] = str(tmp_path)
+    result = subprocess.run(words, cwd=ROOT, env=env, capture_output=True, text=True)
+    print(result.stdout)
+    assert verdict in result.stdout
