@@ -11,7 +11,7 @@ from typing import Any
 
 HEAD = """# Flags
 
-`make format` writes this page from the program's declarations, as `octavo COMMAND --help` shows them.
+`make format` writes this page from the declarations that `octavo COMMAND --help` shows.
 Python's keywords are the same names with underscores. [Trainer's names](trainer.md) are taken too.
 """
 Row = tuple[str, str, str]  # The flag with its value, its meaning and its default.
