@@ -18,7 +18,7 @@ MINILM = "sentence-transformers/all-MiniLM-L6-v2"
 
 
 def run(name: str, model: str, *arguments: object) -> None:
-    command = [EXAMPLES / name / "run.sh", *map(str, arguments)]
+    command = [str(EXAMPLES / name / "run.sh"), *map(str, arguments)]
     subprocess.run(command, env=os.environ | {"MODEL": model}, check=True, stdout=2)
 
 
