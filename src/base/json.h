@@ -37,6 +37,12 @@ Json or_null(const std::optional<T>& value) {
   return value ? Json(*value) : Json();
 }
 
+// Adds a member that `object` does not have yet. Its operator[] would search all the others.
+inline void append_member(Json& object, const std::string& key, Json value) {
+  if (object.is_null()) object = Json::object();
+  object.get_ref<Json::object_t&>().emplace_back(key, std::move(value));
+}
+
 // The member `key`, unless it is absent or null.
 template <class T, class Object>
 std::optional<T> member(const Object& object, const char* key) {

@@ -41,6 +41,7 @@ std::vector<std::string> split_at(std::string_view text, std::string_view separa
 }
 
 std::optional<double> parse_number(std::string_view text) {
+  if (text.starts_with('+') && !text.starts_with("+-")) text.remove_prefix(1);
   double number = 0;
   const char* end = text.data() + text.size();
   const auto [stop, error] = std::from_chars(text.data(), end, number);
@@ -66,8 +67,9 @@ std::string counted(int64_t number, std::string_view noun) {
 
 std::string in_bytes(int64_t bytes) {
   const auto size = static_cast<double>(bytes);
-  if (size >= 1e9) return fmt::format("{:.1f} GB", size / 1e9);
-  return size >= 1e6 ? fmt::format("{:.3g} MB", size / 1e6) : fmt::format("{:.0f} kB", size / 1e3);
+  if (size >= 999.5e6) return fmt::format("{:.1f} GB", size / 1e9);
+  if (size >= 999.5e3) return fmt::format("{:.3g} MB", size / 1e6);
+  return fmt::format("{:.0f} kB", size / 1e3);
 }
 
 std::string quote(std::string_view text) {

@@ -40,10 +40,6 @@ class Resolver {
     Settings settings;
     for (size_t i = 0; i < words.size(); ++i) {
       const std::string& word = words[i];
-      if (word == "--") {
-        for (const std::string& rest : words.subspan(i)) settings.push_back({.value = rest});
-        break;
-      }
       if (!word.starts_with("--") || word.starts_with("--=")) {
         settings.push_back({.value = word});
         continue;
@@ -57,8 +53,9 @@ class Resolver {
         setting.value = words[++i];
       }
       settings.push_back(setting);
-      // The rest of a list of Trainer's must not fall to the flag before it.
-      while (!declares(setting.name) && i + 1 < words.size() && !words[i + 1].starts_with("--")) {
+      // The rest of a list must not fall to the flag before one that is going to be replaced.
+      const bool is_list = !declares(setting.name) || (setting.name == "config" && !takes_files());
+      while (is_list && i + 1 < words.size() && !words[i + 1].starts_with("--")) {
         settings.push_back({setting.name, words[++i], origin});
       }
     }
@@ -103,6 +100,10 @@ class Resolver {
 
  private:
   static bool is_switch(const CLI::Option& flag) { return flag.get_expected_min() == 0; }
+
+  bool takes_files() const {
+    return std::ranges::any_of(command_.get_options(), &CLI::Option::get_positional);
+  }
 
   // With a truth as the flag spells it. A switch that is off is left out.
   static std::optional<Setting> as_declared(Setting setting, const CLI::Option& flag) {
@@ -162,8 +163,11 @@ Settings resolve_arguments(const CLI::App& command, std::span<const std::string>
                            std::vector<std::string>& notes) {
   const Resolver resolver(command);
   const auto declares = [&](const std::string& name) { return resolver.declares(name); };
-  return resolver.checked(
-      translate_trainer(resolver.with_configs(resolver.read(words)), declares, notes));
+  const size_t flags = std::ranges::find(words, "--") - words.begin();
+  Settings settings = resolver.checked(
+      translate_trainer(resolver.with_configs(resolver.read(words.first(flags))), declares, notes));
+  for (const std::string& rest : words.subspan(flags)) settings.push_back({.value = rest});
+  return settings;
 }
 
 std::vector<std::string> to_words(const Settings& settings) {

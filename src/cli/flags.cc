@@ -48,7 +48,7 @@ void add_data_flags(Group& data, CommonOptions& options, bool is_training) {
   data.add("--id", "COL", columns.id, "A column to copy into the predictions", "id, if any");
   data.add("--positive-label", "LABEL", options.positive_label,
            "Of two classes, the one that F1 and --like are about",
-           otherwise("1, or else the second"));
+           otherwise("1 beside 0, or else the second"));
   data.add("--max-length", "N", options.max_length, "The most tokens in a text or a window",
            otherwise("the model's limit, up to 512; 384 for qa"))
       ->transform(kCount);

@@ -61,7 +61,8 @@ CsvReader::End CsvReader::read_record(Row& row) {
       field.assign(text.begin() + at, std::find_if(text.begin() + at, text.end(), ends_field));
       at += field.size();
     } else if (const End end = read_quoted(at, field)) {
-      at = std::min(text.find_first_not_of(' ', *end), text.size());
+      at =
+          std::min(text.find_first_not_of(dialect_.separator == ' ' ? "" : " ", *end), text.size());
       if (at < text.size() && !ends_field(text[at])) row.fault = kGoesOn;
     } else {
       if (!text_.is_at_end()) return std::nullopt;

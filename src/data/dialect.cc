@@ -184,30 +184,46 @@ std::string separators_to_try(const Input& input, const ReadOptions& options,
   return input.extension() == ".tsv" ? "\t;," : "\t;|,";
 }
 
-}  // namespace
-
-Dialect sniff_dialect(const Input& input, const ReadOptions& options) {
-  const std::optional<char> hint = hinted_separator(input, options);
-  const std::string separators = separators_to_try(input, options, hint);
+Trial best_trial(const Input& input, const ReadOptions& options, std::string_view separators,
+                 int64_t lines_above) {
   std::optional<Trial> best;
+  std::exception_ptr refusal;
   for (const char separator : separators) {
     for (const bool quotes : {true, false}) {
       const Dialect dialect{.separator = separator,
                             .has_quoting = quotes,
                             .is_padded = true,
-                            .lines_above = options.skip_lines.value_or(hint ? 1 : 0)};
+                            .lines_above = lines_above};
       if (quotes != (options.quoting != "off") && !may_have_literal_quotes(dialect, options)) {
         continue;
       }
-      Trial trial(input, options, dialect);
-      if (!best || trial.merit() > best->merit()) best = std::move(trial);
+      try {
+        Trial trial(input, options, dialect);
+        if (!best || trial.merit() > best->merit()) best = std::move(trial);
+      } catch (const InputError&) {
+        if (!refusal) refusal = std::current_exception();
+      }
     }
   }
-  Dialect dialect = best->dialect();
+  // A quote that is only text may run on past the limit of a row.
+  if (refusal && !(best && best->splits() && may_have_literal_quotes(best->dialect(), options))) {
+    std::rethrow_exception(refusal);
+  }
+  return *best;
+}
+
+}  // namespace
+
+Dialect sniff_dialect(const Input& input, const ReadOptions& options) {
+  const std::optional<char> hint = hinted_separator(input, options);
+  const std::string separators = separators_to_try(input, options, hint);
+  const Trial best =
+      best_trial(input, options, separators, options.skip_lines.value_or(hint ? 1 : 0));
+  Dialect dialect = best.dialect();
   const bool is_list =
-      separators.size() > 1 && input.extension() == ".txt" && best->could_be_prose();
+      separators.size() > 1 && input.extension() == ".txt" && best.could_be_prose();
   if (is_list) dialect = {.lines_above = options.skip_lines.value_or(0)};
-  if (is_list || !best->splits()) dialect.separator = Dialect::kNoSeparator;
+  if (is_list || !best.splits()) dialect.separator = Dialect::kNoSeparator;
   dialect.has_quoting = options.quoting != "off";
   if (may_have_literal_quotes(dialect, options)) {
     dialect.has_quoting = has_quoting(input, options, dialect, kSniffedRows).value_or(true);

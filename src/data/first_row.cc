@@ -60,6 +60,7 @@ struct Clues {
         ++recurring;
       } else if (count_known_names({field}, expected) > 0) {
         ++names;
+        if (column.has_only_numbers()) ++words_over_numbers;
       } else if (is_number(field) || marks_missing(trim(field))) {
         ++numbers;
       } else if (column.has_only_numbers()) {

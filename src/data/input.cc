@@ -83,6 +83,7 @@ void refuse_other_formats(std::string_view bytes, const fs::path& path) {
   constexpr std::string_view kFormats[][3] = {
       {"PAR1\x15", "a Parquet file", kName},
       {"ARROW1", "an Arrow file", kName},
+      {"\xff\xff\xff\xff", "an Arrow stream", kName},
       {"\xd0\xcf\x11\xe0", "a spreadsheet of an old kind", "save it as .xlsx or CSV"},
       {"PK\x03\x04", "a spreadsheet or a zip archive",
        "save it as an .xlsx or CSV file, or unzip it"},

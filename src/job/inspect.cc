@@ -172,9 +172,8 @@ class Inspector {
     if (task == nullptr) return;
     report_["task"] = to_string(task->spec().kind);
     const std::vector<int64_t> counts = label_counts(*task, train);
-    auto& labels = report_["labels"].get_ref<Json::object_t&>();
     for (size_t c = 0; c < counts.size(); ++c)
-      labels.emplace_back(task->spec().labels[c], counts[c]);
+      append_member(report_["labels"], task->spec().labels[c], counts[c]);
   }
 
   const TrainOptions& options_;

@@ -135,8 +135,8 @@ Job::Job(const TrainOptions& options, const DataFiles& files, int devices, const
   check_custom(options, spec.kind);
   sampler = make_sampler(options.balance, *task, train);
 
-  pooling =
-      options.pooling.empty() ? TrainedWith::read(base).pooling : parse_pooling(options.pooling);
+  pooling = options.pooling.empty() ? TrainedWith::read_base(base).pooling
+                                    : parse_pooling(options.pooling);
   config = with_head(base.config, spec, pooling, options.custom.head);
   if (options.dropout) config.dropout.set_all(static_cast<float>(*options.dropout));
   if (options.head_dropout) {
@@ -193,7 +193,7 @@ void Job::set_task(const TaskSpec& spec, const Events& events) {
 
 void Job::load_weights(const Events& events) {
   if (initial) return;
-  const TrainedWith earlier = TrainedWith::read(base);
+  const TrainedWith earlier = TrainedWith::read_base(base);
   StoredWeights stored(base.files.weights(), config);
   events.begin("loading the model's weights");
   const bool is_same_head = earlier.task && earlier.pooling == pooling &&

@@ -55,6 +55,7 @@ struct TrainOptions : CommonOptions {
   double label_smoothing = 0;
   uint64_t seed = 42;
   std::string recompute = "auto";
+  std::optional<bool> stored_loop;  // What `layers` came to when a resumed run began.
 
   fs::path out, resume_from;
   bool overwrite = false;

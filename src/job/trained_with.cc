@@ -1,5 +1,7 @@
 #include "job/trained_with.h"
 
+#include <set>
+
 #include "base/strings.h"
 #include "models/config_reader.h"
 #include "tasks/choose.h"
@@ -16,11 +18,13 @@ Names read_labels(const ConfigReader& read) {
   const auto names = read.get("id2label", std::map<std::string, Json>());
   // transformers leaves id2label out when it is the default.
   Names labels(names.empty() ? read.size("num_labels", 2, 1 << 20) : names.size());
+  std::set<std::string> seen;
   for (size_t i = 0; i < labels.size(); ++i) {
     const auto name = names.find(std::to_string(i));
     if (name == names.end() && !names.empty()) read.damaged("id2label does not count from 0");
     const Json label = names.empty() ? Json(fmt::format("LABEL_{}", i)) : name->second;
     labels[i] = label.is_string() ? label.get<std::string>() : to_line(label);
+    while (!seen.insert(labels[i]).second) labels[i] += fmt::format(" ({})", i);
   }
   return labels;
 }
@@ -46,8 +50,8 @@ void write_task(const TaskSpec& task, Json& json) {
   json["problem_type"] = kProblemTypes[static_cast<int>(task.kind)];
   const Names labels = task.labels.empty() ? Names{"LABEL_0"} : task.labels;
   for (size_t i = 0; i < labels.size(); ++i) {
-    json["id2label"][std::to_string(i)] = labels[i];
-    json["label2id"][labels[i]] = i;
+    append_member(json["id2label"], std::to_string(i), labels[i]);
+    append_member(json["label2id"], labels[i], i);
   }
 }
 
@@ -78,6 +82,13 @@ TrainedWith TrainedWith::read(const Pretrained& model) {
     read.damaged("the member \"octavo\" does not fit its labels");
   }
   return trained;
+}
+
+TrainedWith TrainedWith::read_base(const Pretrained& model) try {
+  return read(model);
+} catch (const InputError&) {
+  if (model.config_json.contains("octavo")) throw;
+  return {.pooling = model.config.head.pooling};
 }
 
 bool TrainedWith::serves(TaskKind kind) const {
@@ -137,8 +148,8 @@ std::optional<TaskSpec> continue_head(TaskSpec task, const TrainedWith& earlier,
     if (task.positive != head.positive) std::swap(task.labels[0], task.labels[1]);
     task.positive = head.positive;
   } else if (earlier.is_ours) {
-    return std::nullopt;  // Octavo orders words alphabetically, which says nothing of anyone's
-                          // numbers.
+    // Octavo orders words alphabetically, which says nothing of anyone's numbers.
+    return std::nullopt;
   }
   events.note(fmt::format("the head's outputs {} go on as {}", quote_some(head.labels),
                           quote_some(task.labels)));

@@ -20,6 +20,8 @@ struct TrainedWith {
   std::string custom_head;  // Its name, if it is one.
 
   static TrainedWith read(const Pretrained& model);
+  // For training, which can do without a head whose config, from elsewhere, makes no sense.
+  static TrainedWith read_base(const Pretrained& model);
 
   // Whether the head may be for that task. A config from elsewhere need not say that it is
   // multi-label.

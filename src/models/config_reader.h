@@ -17,6 +17,9 @@ class ConfigReader {
     report_value(key);
   }
 
+  // Elsewhere, null counts as absent.
+  bool is_null(const char* key) const { return json_.contains(key) && json_.at(key).is_null(); }
+
   ConfigReader within(const char* key) const { return {get(key, Json::object()), model_}; }
 
   int64_t size(const char* key, int64_t usual, int64_t most = int64_t{1} << 30) const {

@@ -128,8 +128,10 @@ std::vector<LayerConfig> read_modernbert_layers(const ConfigReader& read) {
     return rope.get("rope_theta", read.get(older_key, usual));
   };
   const LayerConfig global{.rotary_base = base("full_attention", "global_rope_theta", 160'000)};
-  const LayerConfig local{.rotary_base = base("sliding_attention", "local_rope_theta", 10'000),
+  const double usual = read.is_null("local_rope_theta") ? global.rotary_base : 10'000;
+  const LayerConfig local{.rotary_base = base("sliding_attention", "local_rope_theta", usual),
                           .reach = read.size("local_attention", 128) / 2};
+  if (local.reach == 0) read.refuse("local_attention", "2 or more");
   const auto kinds = read.get("layer_types", std::vector<std::string>());
   const int64_t period = read.size("global_attn_every_n_layers", 3);
 

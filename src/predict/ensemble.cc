@@ -112,6 +112,15 @@ std::vector<size_t> label_places(const Member& first, const Member& member) {
       in_words(first), in_words(member));
 }
 
+// Each model has read the columns that it was trained on, and left out the rows that are bad there.
+void require_same_rows(const Member& first, const Member& member) {
+  if (std::ranges::equal(first.split.data.gaps.values(), member.split.data.gaps.values())) return;
+  throw InputError(
+      "the models {} and {} leave out different rows of {}, so they cannot be averaged\n"
+      "correct those rows, or name the columns for both with --text and --label",
+      first.name, member.name, first.split.data.name);
+}
+
 // Over the models that have any.
 std::vector<double> mean_thresholds(const std::vector<Member>& members) {
   std::vector<double> mean;
@@ -172,6 +181,7 @@ Ensemble::Ensemble(const InferenceOptions& options, Need labels, const std::stri
   }
   TaskSpec task = members_.at(0).task;
   task.thresholds = mean_thresholds(members_);
+  for (const Member& member : members_) require_same_rows(members_[0], member);
   if (options.threshold) task.thresholds = given_thresholds(task, *options.threshold);
   task_ = make_task(task);
 }

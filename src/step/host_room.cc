@@ -28,9 +28,9 @@ int64_t room_a_device(const Job& job, const Strategy& strategy, int neighbours) 
   memory.available /= neighbours;
   const bool is_cpu = strategy.hardware().platform == "cpu";
   const int devices = strategy.hardware().devices_per_host();
-  // Measured: evaluation's weights, and the holes that arrays leave in the heap.
   const int64_t weights =
       bytes_of(weight_shapes(cut_down(job.config, strategy.rows()), DType::kF32));
+  // Measured: evaluation's weights, and the holes that arrays leave in the heap.
   const int64_t plugin =
       is_cpu ? kCpuCompilerBytes + devices * weights * 5 / 4 : kAcceleratorCompilerBytes;
   const int64_t beside = plugin + transfer_bytes(strategy.programs().sharding()) +
@@ -53,6 +53,12 @@ int64_t room_a_device(const Job& job, const Strategy& strategy, int neighbours) 
 void fit_host_memory(const Job& job, Strategy& strategy, Crew& crew) {
   const auto rooms = crew.ask_each([&] { return room_a_device(job, strategy, crew.neighbours()); });
   if (strategy.hardware().platform == "cpu") strategy.limit_memory(std::ranges::min(rooms));
+}
+
+Strategy fitted_strategy(const Job& job, const Engine& engine) {
+  Strategy strategy(job, engine.hardware());
+  fit_host_memory(job, strategy, engine.crew());
+  return strategy;
 }
 
 }  // namespace octavo

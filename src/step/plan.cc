@@ -5,7 +5,7 @@
 #include "runtime/discovery.h"
 #include "runtime/topology.h"
 #include "step/advice.h"
-#include "step/engine.h"
+#include "step/host_room.h"
 #include "step/prediction_compilation.h"
 #include "step/scaling.h"
 #include "step/step_compilation.h"
@@ -91,11 +91,14 @@ Json estimates(const std::vector<CompiledForTpu>& programs, const Job& job,
   return figures;
 }
 
+Strategy strategy_for(const Job& job, const AbsentTpu& tpu) { return {job, tpu.hardware()}; }
+Strategy strategy_for(const Job& job, const Engine& engine) { return fitted_strategy(job, engine); }
+
 template <class Site>
 Json plan_on(Site& site, const PlanOptions& options, const DataFiles& files) {
   const Hardware& hardware = site.hardware();
   const Job job(options, files, hardware.devices(), site.events());
-  Strategy strategy(job, hardware);
+  Strategy strategy = strategy_for(job, site);
   const Stopwatch watch;
   const auto step = StepCompilation(site, strategy).finish();
   const double compile_seconds = watch.seconds();

@@ -75,7 +75,8 @@ Strategy::Strategy(const Job& job, Hardware hardware)
                  job.options.custom.loss},
       rows_(job.train.data.tokens, job.config.vocabulary, job.config.padding_id) {
   config_.form.frozen = job.options.freeze.value_or(0);
-  config_.form.is_loop = prefers_loop(job.options, hardware_, config_, run_flops(job, config_));
+  config_.form.is_loop = job.options.stored_loop.value_or(
+      prefers_loop(job.options, hardware_, config_, run_flops(job, config_)));
   // By its compiler's estimate, a TPU computes a layer again sooner than a loop can store it.
   const bool pays = config_.form.is_loop && hardware_.platform == "tpu";
   config_.form.recomputes = job.options.recompute == "auto" ? pays : job.options.recompute == "on";

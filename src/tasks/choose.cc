@@ -240,7 +240,11 @@ Labels find_classes(const Dataset& train, bool is_exact, const Events& events) {
 }
 
 Labels find_multiple_labels(const Dataset& train, bool is_exact, const Events& events) {
-  if (train.columns.label.size() > 1 || train.labels.all_of(is_share)) return train.columns.label;
+  const auto is_one_label = [&] {
+    return train.labels.all_of(is_share) && (train.labels.all_of(std::not_fn(is_list)) ||
+                                             has_decimal_commas(spellings_in(train.labels)));
+  };
+  if (train.columns.label.size() > 1 || is_one_label()) return train.columns.label;
   Spellings items;
   if (const auto length = length_of_marks(train)) {
     while (items.size() < *length) items.emplace(std::to_string(items.size()), 1);

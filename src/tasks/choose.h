@@ -25,7 +25,7 @@ Choice infer_task(const Dataset& train, bool has_exact_labels = false);
 // are not in their contexts are bad rows. With `has_exact_labels`, no two spellings are merged.
 TaskSpec describe_task(TaskKind kind, Dataset& train, bool has_exact_labels, const Events& events);
 
-// Of two classes: `wanted` if it is given, and else the class 1 or the second.
+// Of two classes: `wanted` if it is given, and else 1 beside 0, or the second.
 size_t positive_class(const TaskSpec& spec, const std::string& wanted);
 
 }  // namespace octavo

@@ -21,9 +21,10 @@ std::string canonical(std::string_view label) {
   return std::string(is_whole && !sets_off_thousands ? label.substr(0, point) : label);
 }
 
-// What spellings have in common that differ in case, in spaces, or in how Unicode composes them.
+// What spellings have in common that differ in case, in spaces, in a plus sign, or in how Unicode
+// composes them.
 std::string loosely(std::string_view label) {
-  const std::string text(label);
+  const std::string text(label.substr(label.starts_with('+') && parse_score(label) ? 1 : 0));
   const std::unique_ptr<uint8_t, decltype(&std::free)> folded(
       utf8proc_NFKC_Casefold(reinterpret_cast<const uint8_t*>(text.c_str())), std::free);
   const std::string_view plain = folded ? reinterpret_cast<const char*>(folded.get()) : label;

@@ -10,8 +10,7 @@ namespace {
 
 std::string as_plain_text(const std::string& text) {
   const bool may_run = trim(text).find_first_of("=+-@") == 0 || text.find_first_of("\t\r") == 0;
-  const bool is_number = parse_score(text.substr(text.starts_with('+') ? 1 : 0)).has_value();
-  return may_run && !is_number ? "'" + text : text;
+  return may_run && !parse_score(text) ? "'" + text : text;
 }
 
 std::string csv_header(const Task& task, const Dataset& data) {
@@ -24,7 +23,8 @@ std::string csv_header(const Task& task, const Dataset& data) {
 Json no_prediction(const Task& task) {
   Json prediction;
   for (const std::string& field : task.fields()) prediction[field] = nullptr;
-  for (const std::string& label : task.spec().labels) prediction["scores"][label] = nullptr;
+  for (const std::string& label : task.spec().labels)
+    append_member(prediction["scores"], label, nullptr);
   return prediction;
 }
 
@@ -32,7 +32,8 @@ Json no_prediction(const Task& task) {
 
 PredictionFile::Format PredictionFile::format_of(const fs::path& path) {
   const std::string extension = ascii_lower(path.extension().string());
-  for (const char* other : {".tsv", ".xlsx", ".parquet", ".gz", ".safetensors"}) {
+  for (const char* other : {".tsv", ".xls", ".xlsx", ".parquet", ".arrow", ".feather", ".gz",
+                            ".zst", ".zip", ".bz2", ".xz", ".safetensors"}) {
     if (extension == other) {
       throw InputError("predictions cannot be written as {}\nend the name in .csv or .jsonl",
                        other);

@@ -62,10 +62,11 @@ Json class_table(std::span<const std::string> labels, std::span<const Tally> tal
   Json table = Json::object();
   for (size_t i = 0; i < labels.size(); ++i) {
     const Tally& tally = tallies[i];
-    table[labels[i]] = {{"count", static_cast<int64_t>(tally.actual)},
-                        {"precision", tally.precision()},
-                        {"recall", tally.recall()},
-                        {"f1", ratio(2 * tally.correct, tally.actual + tally.predicted)}};
+    append_member(table, labels[i],
+                  {{"count", static_cast<int64_t>(tally.actual)},
+                   {"precision", tally.precision()},
+                   {"recall", tally.recall()},
+                   {"f1", ratio(2 * tally.correct, tally.actual + tally.predicted)}});
   }
   return table;
 }

@@ -9,7 +9,8 @@ namespace octavo {
 
 Json Task::scores(std::span<const double> probabilities) const {
   Json by_label = Json::object();
-  for (size_t i = 0; i < probabilities.size(); ++i) by_label[spec_.labels[i]] = probabilities[i];
+  for (size_t i = 0; i < probabilities.size(); ++i)
+    append_member(by_label, spec_.labels[i], probabilities[i]);
   return by_label;
 }
 
@@ -52,7 +53,8 @@ Json score(const Task& task, const Split& split, const Estimates& estimates) {
   for (int64_t row = 0; row < split.data.groups.size(); ++row) {
     groups[split.data.groups[row]].push_back(row);
   }
-  for (const auto& [name, rows] : groups) scores["by"][std::string(name)] = over(rows);
+  for (const auto& [name, rows] : groups)
+    append_member(scores["by"], std::string(name), over(rows));
   return scores;
 }
 

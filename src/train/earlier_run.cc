@@ -106,7 +106,7 @@ TrainOptions EarlierRun::resolve(TrainOptions options, const Hardware& hardware)
   }
   options.stored_rate_devices = member<int>(record_, "rate_devices");
   if (options.layers == "auto" && record_.at("devices") == describe(hardware)) {
-    options.layers = record_.at("strategy").at("layers");
+    options.stored_loop = record_.at("strategy").at("layers") == "loop";
   }
   return options;
 }

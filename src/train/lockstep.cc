@@ -30,7 +30,7 @@ void Lockstep::obey(const Json& order) {
     TrainOptions resolved = options_;
     resolved.stored_batch_size = member<int64_t>(order.at(1), "batch_size");
     resolved.stored_rate_devices = member<int>(order.at(1), "rate_devices");
-    resolved.layers = order.at(1).value("layers", options_.layers);
+    resolved.stored_loop = member<bool>(order.at(1), "loop");
     read(resolved);
   } else if (name == "plan") {
     plan();
@@ -97,9 +97,9 @@ Json Lockstep::follow() {
 }
 
 Job& Lockstep::read(const TrainOptions& resolved) {
-  Json derived = {{"batch_size", or_null(resolved.stored_batch_size)},
-                  {"rate_devices", or_null(resolved.stored_rate_devices)}};
-  if (resolved.layers != options_.layers) derived["layers"] = resolved.layers;
+  const Json derived = {{"batch_size", or_null(resolved.stored_batch_size)},
+                        {"rate_devices", or_null(resolved.stored_rate_devices)},
+                        {"loop", or_null(resolved.stored_loop)}};
   crew_.order({"read", derived}, [&] {
     Json facts;
     crew_.apart([&] {

@@ -3,7 +3,6 @@
 #include <cmath>
 #include <deque>
 
-#include "base/folder.h"
 #include "step/host_room.h"
 #include "step/predictor.h"
 #include "step/trainer.h"
@@ -11,15 +10,6 @@
 #include "train/validation.h"
 
 namespace octavo {
-namespace {
-
-Strategy fitted_strategy(const Job& job, const Engine& engine) {
-  Strategy strategy(job, engine.hardware());
-  fit_host_memory(job, strategy, engine.crew());
-  return strategy;
-}
-
-}  // namespace
 
 struct Training::Started {
   std::optional<StepReport> report;
@@ -75,6 +65,7 @@ Training::Training(const TrainOptions& options, const Listener& listener)
 // The devices must not close under a step.
 Training::~Training() {
   try {
+    if (!parts_->running.empty()) parts_->running.back().first.report.download();
     parts_->settle();
   } catch (const std::exception&) {  // Nothing was saved from those steps.
   }
@@ -93,9 +84,7 @@ Training::Result Training::step(std::optional<double> learning_rate) {
     throw Error("the learning rate must be a number of 0 or more, and is {}", *learning_rate);
   }
   if (parts_->running.size() > kStepsAhead) parts_->finish_oldest();
-  Result result;
-  result.parts_ = parts_;
-  result.started_ = std::make_shared<Started>();
+  Result result(parts_, std::make_shared<Started>());
   parts_->running.emplace_back(parts_->trainer.step(learning_rate), result.started_);
   return result;
 }

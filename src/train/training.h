@@ -21,6 +21,9 @@ class Training {
 
    private:
     friend class Training;
+    Result(std::weak_ptr<Parts> parts, std::shared_ptr<Started> started)
+        : parts_(std::move(parts)), started_(std::move(started)) {}
+
     std::weak_ptr<Parts> parts_;
     std::shared_ptr<Started> started_;
   };

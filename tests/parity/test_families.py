@@ -311,14 +311,16 @@ def test_a_head_that_transformers_lacks(family, pooling, layout, tmp_path):
     largest_gradient_error(probe(tmp_path, model=trained.model, **flags).gradients, model)
 
 
-def test_modernberts_config_reads_the_same_from_transformers_4(tmp_path):
+@pytest.mark.parametrize("local", [20, None])
+def test_modernberts_config_reads_the_same_from_transformers_4(tmp_path, local):
     _, tokenizer = save_random("modernbert", "classify", tmp_path / "start")
     data, examples = make_examples("classify", tokenizer, tmp_path)
     file = tmp_path / "start/config.json"
     config = json.loads(file.read_text())
     del config["layer_types"], config["rope_parameters"]
-    older = {"global_attn_every_n_layers": 2, "global_rope_theta": 500, "local_rope_theta": 20}
-    file.write_text(json.dumps(config | older))
+    older = {"global_attn_every_n_layers": 2, "global_rope_theta": 500, "local_rope_theta": local}
+    # For null, version 4 takes the global base.
+    file.write_text(json.dumps(config | older | {"local_rope_theta": local or 500}))
     model = load_export(tmp_path / "start", "classify")
     expected = torch.cat([logits_of(run(model, example)) for example in examples]).softmax(-1)
     model.save_pretrained(tmp_path / "start")

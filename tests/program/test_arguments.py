@@ -160,6 +160,21 @@ def test_what_is_typed_wins_under_any_name(started, tmp_path, config, words, key
     assert run.settings[key] == expected
 
 
+def test_several_configs_may_follow_one_flag(started, tmp_path):
+    (tmp_path / "job").write_text("seed: 5\nmax_steps: 1")
+    (tmp_path / "later").write_text("seed: 6")
+    run = started("--valid", VALID, "--config", tmp_path / "job", tmp_path / "later")
+    assert [run.settings[key] for key in ("valid", "steps", "seed")] == [str(VALID), 1, 6]
+
+
+def test_a_config_may_come_before_the_files_to_inspect(tmp_path):
+    data = write_csv(tmp_path / "d.csv", ["a", "b"], [("good", "yes"), ("bad", "no")])
+    (tmp_path / "job").write_text("text: b\nlabel: a")
+    for files in ([data], ["--", data]):
+        report = json.loads(octavo("inspect", "--json", "--config", tmp_path / "job", *files).stdout)
+        assert (report["text"], report["label"]) == ("b", "a")
+
+
 def test_two_text_columns_are_a_pair(tmp_path):
     data = write_csv(tmp_path / "t.csv", ["a", "b", "label"], [("hi", "you", 0), ("my", "bill", 1)])
     report = json.loads(octavo("inspect", data, text_column_names="b,a", json=True).stdout)

@@ -116,15 +116,47 @@ def test_standard_output_is_appended_to(tuned, tmp_path, name):
     assert (lines[0], len(lines)) == ("earlier", 62)
 
 
+def published(model, folder, **changes):
+    """A copy, as if it came from elsewhere."""
+    shutil.copytree(model, folder)
+    config = json.loads((folder / "config.json").read_text())
+    del config["octavo"]
+    (folder / "config.json").write_text(json.dumps(config | changes))
+    return folder
+
+
+def test_classes_of_one_name_each_get_a_score(tuned, tmp_path):
+    model = published(tuned.model, tmp_path / "m", id2label=dict(enumerate("abaa")))
+    octavo("predict", model=model, data=VALID, out=tmp_path / "p.csv")
+    row = read_csv(tmp_path / "p.csv")[0]
+    assert list(row) == ["label", "score_a", "score_b", "score_a (2)", "score_a (3)"]
+    assert sum(map(float, list(row.values())[1:])) == pytest.approx(1)
+
+
+def test_a_head_whose_classes_count_from_1_cannot_predict_but_can_be_replaced(tuned, tmp_path):
+    model = published(tuned.model, tmp_path / "m", id2label=dict(enumerate(CLASSES, 1)))
+    assert "does not count from 0" in octavo("evaluate", model=model, data=VALID, status=2).stderr
+    run = train(model, tmp_path / "run", max_steps=1)
+    assert "classifier.weight" in run.events("model")[0]["new_weights"]
+
+
+def test_models_are_averaged_only_over_the_same_rows(tuned, tmp_path):
+    other = shutil.copytree(tuned.model, tmp_path / "other")
+    config = json.loads((other / "config.json").read_text())
+    config["octavo"]["label"] = "second"
+    (other / "config.json").write_text(json.dumps(config))
+    rows = [("one", "", "account"), ("two", "account", ""), ("three", "billing", "billing")]
+    data = write_csv(tmp_path / "d.csv", ["text", "label", "second"], rows)
+    words = ["evaluate", "--model", tuned.model, "--model", other, "--skip-bad-rows"]
+    assert "leave out different rows" in octavo(*words, data=data, status=2).stderr
+    assert json.loads(octavo(*words, data=data, label="label").stdout)["count"] == 2
+
+
 def test_numbers_stand_for_a_published_models_classes_but_not_for_ours(tuned, tmp_path):
     rows = [(row["text"], CLASSES.index(row["label"])) for row in read_csv(VALID)]
     data = write_csv(tmp_path / "d.csv", ["text", "label"], rows)
     assert "is not one that" in octavo("evaluate", model=tuned.model, data=data, status=2).stderr
 
-    published = shutil.copytree(tuned.model, tmp_path / "published")
-    config = json.loads((published / "config.json").read_text())
-    del config["octavo"]
-    (published / "config.json").write_text(json.dumps(config))
-    result = octavo("evaluate", model=published, data=data)
+    result = octavo("evaluate", model=published(tuned.model, tmp_path / "m"), data=data)
     assert json.loads(result.stdout) == tuned.summary["valid"]
     assert 'counting from 0 through "account", "billing"' in result.stderr

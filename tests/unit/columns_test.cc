@@ -98,6 +98,7 @@ TEST(Columns, AFirstRowIsJudgedByTheRowsBelow) {
   EXPECT_EQ(judge({"text", "spam"}, {"spam", "ham"}), kHeader);
   EXPECT_EQ(judge({"phrase", "polarity", "2020"}, {"good", "bad"}), kHeader);
   EXPECT_EQ(judge({"What do you think of us?", "Stars"}, {"1", "5"}), kHeader);
+  EXPECT_EQ(judge({"What do you think of us?", "label"}, {"0", "1"}), kHeader);
   EXPECT_EQ(judge({"What do you think of us?", "Mood"}, {"good", "bad"}), kUnclear);
   EXPECT_EQ(judge({"a tale of woe", "NA"}, {"1", "5"}), kExample);
   EXPECT_EQ(judge({"you idiot", "toxic"}, {"toxic", "fine"}), kExample);

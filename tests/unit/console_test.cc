@@ -22,6 +22,8 @@ TEST(Console, NumbersAndDurationsReadEasily) {
   EXPECT_EQ(format_duration(7500), "2h05m");
   EXPECT_EQ(with_commas(-123456), "-123,456");
   EXPECT_EQ(counted(1000, "row"), "1,000 rows");
+  EXPECT_EQ(in_bytes(999'400'000), "999 MB");
+  EXPECT_EQ(in_bytes(999'600'000), "1.0 GB");
 }
 
 TEST(Console, UsersTextCannotControlTheTerminal) {

@@ -40,6 +40,13 @@ TEST(Labels, NumbersSortByValueAndWordsAlphabetically) {
   EXPECT_EQ(labels_for(TaskKind::kClassify, {"nan", "NA", "null"}), (Names{"NA", "nan", "null"}));
 }
 
+TEST(Labels, APlusSignIsPartOfANumber) {
+  EXPECT_EQ(labels_for(TaskKind::kClassify, {"+1", "-1", "+1", "1"}), (Names{"-1", "+1"}));
+  EXPECT_EQ(infer_task(labelled({"+0.5", "-0.25"}), false).kind, TaskKind::kRegress);
+  EXPECT_EQ(targets_for({TaskKind::kRegress}, {"+0.5", "-0.25"})[0][0], 0.5);
+  for (const char* text : {"+", "+-1", "++1"}) EXPECT_EQ(parse_number(text), std::nullopt) << text;
+}
+
 TEST(Labels, StraySpellingsAreTheCommonestUnlessExact) {
   const Names labels = {"Not  good", "not good", "not good", "Café", "CAFE\u0301", "Café"};
   EXPECT_EQ(labels_for(TaskKind::kClassify, labels), (Names{"Café", "not good"}));
@@ -123,6 +130,7 @@ TEST(Labels, FractionsFromZeroToOneAreSoftAndOthersAreClasses) {
 TEST(Labels, EveryFormOfListGivesTheSameTargets) {
   const std::pair<Names, Names> cases[] = {{{"['a', \"b's\"]", "[]", "[\"b's\"]"}, {"a", "b's"}},
                                            {{"a b", "", "b"}, {"a", "b"}},
+                                           {{"0,1", "", "1"}, {"0", "1"}},
                                            {{"a a;b b", "", "b b"}, {"a a", "b b"}},
                                            {{"[1, 1]", "[0, 0]", "[0.0, 1.0]"}, {"0", "1"}},
                                            {{"[1. 1.]", "[0. 0.]", "[0. 1.]"}, {"0", "1"}}};
@@ -134,6 +142,8 @@ TEST(Labels, EveryFormOfListGivesTheSameTargets) {
         << column[0];
   }
   EXPECT_EQ(labels_for(TaskKind::kMultilabel, {"0", "1"}), Names{"y"});
+  EXPECT_EQ(labels_for(TaskKind::kMultilabel, {"0,05", "1"}), Names{"y"});
+  EXPECT_EQ(labels_for(TaskKind::kMultilabel, {"0", "1", "0,1"}), (Names{"0", "1"}));
 }
 
 TEST(Labels, ACommaIsADecimalOneOnlyIfItCannotSetOffThousands) {

@@ -56,6 +56,17 @@ TEST(Csv, QuotesInATsvFileAreLiteralIfTheyCannotBeQuoting) {
   EXPECT_EQ(read("a\tb\n\"x\t1\n12\"\t0\n"), (Rows{{"a", "b"}, {"\"x", "1"}, {"12\"", "0"}}));
 }
 
+TEST(Csv, ALiteralQuoteMayBeTheOnlyOneInALargeFile) {
+  std::string bytes = "text\tlabel\n\"so it begins\t1\n";
+  while (bytes.size() < 2 * kMostRowBytes) bytes += std::string(10'000, 'a') + "\t0\n";
+  EXPECT_EQ(read(bytes, "data.tsv")[1], (Fields{"\"so it begins", "1"}));
+}
+
+TEST(Csv, ASpaceMaySeparateQuotedFields) {
+  EXPECT_EQ(read("\"text\" \"label\"\n\"a b\" 1\n", "data.txt", {.separator = " "}),
+            (Rows{{"text", "label"}, {"a b", "1"}}));
+}
+
 TEST(Json, EveryLayoutGivesTheSameTable) {
   for (
       const char* bytes :
