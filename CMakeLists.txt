@@ -28,7 +28,8 @@ file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS src/*.cc)
 file(GLOB program_sources CONFIGURE_DEPENDS src/cli/*.cc)
 list(REMOVE_ITEM library_sources ${program_sources})
 if(OCTAVO_FUZZ)
-  file(GLOB library_sources CONFIGURE_DEPENDS src/base/*.cc src/data/*.cc src/text/*.cc
+  file(GLOB library_sources CONFIGURE_DEPENDS src/base/*.cc src/text/*.cc src/table/*.cc
+    src/data/*.cc
     src/hub/pickle.cc src/hub/*tensor*.cc src/hub/torch_file.cc src/hub/zip.cc
     src/train/checkpoint.cc src/train/run_state.cc)
 endif()

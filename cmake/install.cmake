@@ -16,7 +16,7 @@ install(FILES src/cli/octavo.h DESTINATION include/octavo)
 foreach(header
     base/array base/error base/events base/file base/json base/lists
     graph/dropout graph/fused graph/ops graph/tensor runtime/device_options
-    data/read_options data/roles models/custom models/layers models/weights
+    table/read_options data/roles models/custom models/layers models/weights
     job/options train/training cli/program)
   cmake_path(GET header PARENT_PATH folder)
   install(FILES src/${header}.h DESTINATION include/octavo/${folder})

@@ -6,21 +6,14 @@ from collections.abc import Iterator
 from pathlib import Path
 
 LAYERS = [
-    *["base", "graph", "kernels", "runtime", "text", "hub"],
-    *["data", "models", "tasks", "job", "step", "predict", "train", "report", "cli"],
+    *["base", "graph", "kernels", "runtime", "text", "hub", "table", "data", "batch"],
+    *["models", "tasks", "job", "step", "plan", "predict", "train", "report", "cli"],
 ]
 
-# Headers that one folder alone may see.
+# Headers that one folder alone may see. Ours say so in their first comment.
 PRIVATE = {
     "pjrt_c_api.h": "runtime",
     "xla/": "runtime",
-    "runtime/plugin.h": "runtime",
-    "runtime/platform.h": "runtime",
-    "runtime/cpu_kernels.h": "runtime",
-    "runtime/compile_cache.h": "runtime",
-    "runtime/device_facts.h": "runtime",
-    "runtime/host.h": "runtime",
-    "runtime/tpu_holder.h": "runtime",
     "hwy/": "kernels",
     "curl/": "hub",
     "CLI/": "cli",
@@ -31,7 +24,15 @@ PRIVATE = {
 INCLUDE = re.compile(r'\s*#\s*include\s*(["<])([^">]+)')
 
 
-def faults(layer: str, text: str) -> Iterator[tuple[int, str]]:
+def private_headers(root: Path) -> dict[str, str]:
+    return PRIVATE | {
+        str(path.relative_to(root)): path.parent.name
+        for path in root.glob("*/*.h")
+        if re.search(rf"Private[\s/]+to[\s/]+{path.parent.name}/", path.read_text())
+    }
+
+
+def faults(layer: str, text: str, private: dict[str, str]) -> Iterator[tuple[int, str]]:
     allowed = LAYERS[: LAYERS.index(layer) + 1]
     for number, line in enumerate(text.splitlines(), start=1):
         if not (match := INCLUDE.match(line)):
@@ -39,17 +40,18 @@ def faults(layer: str, text: str) -> Iterator[tuple[int, str]]:
         bracket, header = match.groups()
         folder = header.split("/")[0]
         is_ours = bracket == '"' or folder in LAYERS
-        owners = {owner for prefix, owner in PRIVATE.items() if header.startswith(prefix)}
+        owners = {owner for prefix, owner in private.items() if header.startswith(prefix)}
         if (is_ours and folder not in allowed) or owners - {layer}:
             yield number, f"{layer}/ may not include {header}"
 
 
 def main(root: Path) -> int:
-    found = []
+    found, private = [], private_headers(root)
     for path in sorted(path for path in root.rglob("*") if path.is_file()):
         layer = path.relative_to(root).parts[0]
         if layer in LAYERS:
-            found += [f"{path}:{line}: {fault}" for line, fault in faults(layer, path.read_text())]
+            for line, fault in faults(layer, path.read_text(), private):
+                found.append(f"{path}:{line}: {fault}")
         else:
             found.append(f"{path}: {layer} has no place in LAYERS")
     for fault in found:

@@ -1,4 +1,4 @@
-// The two kinds of failure. A message's first line is the cause; further lines give the cure.
+// The kinds of failure. A message's first line is the cause; further lines give the cure.
 #pragma once
 
 #include <fmt/format.h>
@@ -18,6 +18,12 @@ class Error : public std::runtime_error {
 
 // The command or one of its inputs is wrong.
 class InputError : public Error {
+ public:
+  using Error::Error;
+};
+
+// What is wrong with a file, as a clause: "it ends too soon". Whoever catches it names the file.
+class Damage : public Error {
  public:
   using Error::Error;
 };

@@ -1,8 +1,17 @@
 #include "base/json.h"
 
 #include "base/error.h"
+#include "base/strings.h"
 
 namespace octavo {
+namespace {
+
+std::string shown(const Json& value) {
+  constexpr size_t kLongest = 200;
+  return value.is_null() ? "none" : shortened(value.dump(-1, ' ', /*ensure_ascii=*/true), kLongest);
+}
+
+}  // namespace
 
 bool is_too_deep(std::string_view json) {
   int64_t depth = 0;
@@ -42,6 +51,17 @@ void write_json(const fs::path& path, const Json& value) {
 
 std::string to_line(const Json& value) {
   return value.dump(-1, ' ', false, Json::error_handler_t::replace);
+}
+
+std::vector<Difference> differences(const Json& first, const Json& second) {
+  Json all = first;
+  all.update(second);
+  std::vector<Difference> found;
+  for (const auto& item : all.items()) {
+    const Json one = first.value(item.key(), Json()), other = second.value(item.key(), Json());
+    if (one != other) found.push_back({item.key(), shown(one), shown(other)});
+  }
+  return found;
 }
 
 }  // namespace octavo

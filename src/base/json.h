@@ -27,6 +27,12 @@ void write_json(const fs::path& path, const Json& value);
 // Compact text on one line. Bytes that are not UTF-8, as a path may hold, become U+FFFD.
 std::string to_line(const Json& value);
 
+// A member of two objects, with its value in each as a message shows it.
+struct Difference {
+  std::string name, first, second;
+};
+std::vector<Difference> differences(const Json& first, const Json& second);
+
 // Null in place of an empty value.
 template <class T>
 Json or_null(const T& value) {

@@ -1,6 +1,7 @@
 #include "cli/flags.h"
 
 #include "cli/flag_group.h"
+#include "tasks/task_spec.h"
 
 namespace octavo {
 namespace {
@@ -33,8 +34,9 @@ void add_data_flags(Group& data, CommonOptions& options, bool is_training) {
     return is_training ? in_training : "as in training";
   };
   ColumnNames& columns = options.columns;
+  const Names tasks(std::begin(kTaskNames), std::end(kTaskNames));
   data.choice(
-      "--task", {"auto", "classify", "multilabel", "regress", "qa"}, options.task,
+      "--task", concat({{"auto"}, tasks}), options.task,
       is_training ? "With auto, the labels decide" : "With auto, the model's config decides");
   data.add("--text", "COL", columns.text,
            "The column of texts or questions: a name, or a number from 1", "by its usual names");

@@ -11,7 +11,7 @@ namespace octavo {
 
 // How the program is told things and tells of them. No result depends on these.
 struct FrontOptions {
-  Paths configs;
+  Paths configs;  // Only to declare the flag: resolve_arguments has read them already.
   std::string progress = "auto";
   fs::path events;
   std::string track = "none", run_name;

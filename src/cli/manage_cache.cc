@@ -14,8 +14,9 @@ Json list_entries(const CacheFolder& folder, bool has_facts) {
     total += entry.bytes;
     if (!has_facts) continue;
     const Json facts = TokenCache::facts_of(entry.path);
-    for (const char* key : {"name", "rows"})
+    for (const char* key : {"name", "rows"}) {
       listed[key] = member<Json>(facts, key).value_or(Json());
+    }
   }
   return {{"folder", folder.path().string()},
           {"bytes", total},
@@ -42,8 +43,9 @@ void manage_cache(bool clears, bool as_json) {
   if (clears) {
     for (const CacheFolder& folder : {tokens, programs}) {
       folder.shrink_to(0);
-      if (!folder.entries().empty())
+      if (!folder.entries().empty()) {
         throw Error("cannot clear {}\ncheck its permissions", folder.path().string());
+      }
     }
   }
   const Json listing = {{"tokens", list_entries(tokens, true)},

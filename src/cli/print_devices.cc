@@ -1,6 +1,6 @@
 #include "base/system.h"
 #include "cli/commands.h"
-#include "report/narrator.h"
+#include "report/words.h"
 #include "runtime/devices.h"
 #include "runtime/discovery.h"
 #include "runtime/launcher.h"

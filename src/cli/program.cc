@@ -15,13 +15,13 @@
 #include "cli/signals.h"
 #include "cli/watchdog.h"
 #include "job/inspect.h"
+#include "plan/plan.h"
 #include "predict/inference.h"
 #include "report/event_log.h"
 #include "report/inspection.h"
 #include "report/narrator.h"
 #include "report/plan_table.h"
-#include "runtime/devices.h"
-#include "step/plan.h"
+#include "runtime/memory_use.h"
 
 namespace octavo {
 namespace {
@@ -166,8 +166,9 @@ class Commands {
     add_inspect_flags(inspecting, training_);
     add_json_flag(inspecting);
 
-    for (CLI::App* command : {&train, &scoring, &predicting, &planning, &inspecting})
+    for (CLI::App* command : {&train, &scoring, &predicting, &planning, &inspecting}) {
       add_front_flags(*command, front_);
+    }
   }
 
   void add_other_commands() {

@@ -81,8 +81,9 @@ void end_with_parent() {
   const auto parent = parse_number(environment("OCTAVO_PARENT").value_or(""));
   if (!parent) return;
   ::prctl(PR_SET_PDEATHSIG, SIGTERM);
-  if (::getppid() != static_cast<pid_t>(*parent))
+  if (::getppid() != static_cast<pid_t>(*parent)) {
     fail("the process in OCTAVO_PARENT has ended", kFailed);
+  }
 }
 
 void stop_at_signals(Events& events) {

@@ -5,8 +5,8 @@
 #include <csignal>
 #include <ctime>
 
-#include "cli/commands.h"
 #include "cli/exit.h"
+#include "cli/output.h"
 #include "cli/signals.h"
 #include "report/console.h"
 
@@ -58,8 +58,9 @@ void Watchdog::patrol(const std::stop_token& stop) {
     if (const int64_t total = bytes_moved(); total - std::exchange(moved, total) >= kTrafficBytes) {
       detector_.note_traffic();
     }
-    if (events_.is_stop_requested() || (time_limit_ && watch.seconds() > *time_limit_))
+    if (events_.is_stop_requested() || (time_limit_ && watch.seconds() > *time_limit_)) {
       detector_.hurry();
+    }
     if (detector_.is_stuck()) end_process();
   }
 }

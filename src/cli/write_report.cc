@@ -16,8 +16,9 @@ void write_report(const std::vector<fs::path>& folders, fs::path out) {
     for (size_t i = 0; i < runs.size(); ++i) runs[i].name = folders[i];
   }
   if (out.empty()) out = runs.size() == 1 ? folders[0] / "report.html" : "comparison.html";
-  if (out.extension() != ".html")
+  if (out.extension() != ".html") {
     throw InputError("--out {} is not a page\nend its name in .html", out.string());
+  }
   write_file(out, runs.size() == 1 ? run_page(runs[0], /*is_live=*/false) : comparison_page(runs));
   print_result(out.string());
 }

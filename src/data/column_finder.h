@@ -4,8 +4,8 @@
 #include <optional>
 
 #include "base/error.h"
-#include "data/table.h"
-#include "data/usual_names.h"
+#include "table/table.h"
+#include "table/usual_names.h"
 
 namespace octavo {
 

@@ -57,17 +57,13 @@ std::vector<Column> find_labels(const ColumnFinder& finder, const ColumnRequest&
   return labels;
 }
 
-std::vector<Column> other_than_labels(const Columns& found) {
-  return {found.text, found.text_pair, found.id, found.weight, found.group};
-}
-
 // Several columns of 0 and 1 are the labels if that is wanted, or if nothing else could be. Where
 // just one of them has a usual name, as in Jigsaw's files, the user is told of the others.
 void consider_marks(const Table& table, const ColumnRequest& request, Columns& found) {
   std::vector<Column> marks;
   Names names;
   for (const size_t column : ColumnFinder(table).of_marks()) {
-    if (std::ranges::count(other_than_labels(found), Column(column)) > 0) continue;
+    if (std::ranges::count(found.all_but_labels(), Column(column)) > 0) continue;
     marks.emplace_back(column);
     names.push_back(table.header()[column]);
   }
@@ -83,7 +79,7 @@ void consider_marks(const Table& table, const ColumnRequest& request, Columns& f
 }
 
 std::vector<Column> with_roles(const Columns& found) {
-  return concat({found.label, other_than_labels(found)});
+  return concat({found.label, found.all_but_labels()});
 }
 
 // Finds a text that has no usual name, or refuses the file. Returns whether its values had to tell.
@@ -165,8 +161,7 @@ void check_labels(const ColumnFinder& finder, const Columns& found) {
 }  // namespace
 
 Names all_of_roles(const ColumnNames& names) {
-  Names all =
-      concat({{names.text, names.text_pair, names.id, names.weight, names.group}, names.label});
+  Names all = concat({names.all_but_labels(), names.label});
   for (const std::string& list : names.label) all = concat({all, split_at(list, ",")});
   std::erase(all, "");
   return all;

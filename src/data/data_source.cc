@@ -137,9 +137,7 @@ std::string DataSource::cache_key(const Tokenizing& tokenizing) const {
     Hash content;
     table.input().stored.scan([&](std::string_view block) { content.add(block); });
     recipe.push_back({content.hex(), table.identity()});
-    for (const Column& column : concat<Column>(
-             {{columns.text, columns.text_pair, columns.id, columns.weight, columns.group},
-              columns.label})) {
+    for (const Column& column : concat<Column>({columns.all_but_labels(), columns.label})) {
       recipe.push_back(or_null(column));
     }
   }

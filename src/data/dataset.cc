@@ -32,8 +32,9 @@ void Dataset::read_texts(int64_t first, int64_t last,
     if (places[row].file != file) continue;
     read_again(file, [&](Place place, const Texts& texts) {
       // One line of SQuAD's may hold several rows.
-      if (place.number == places[row].number && texts.hash() == text_hashes[row])
+      if (place.number == places[row].number && texts.hash() == text_hashes[row]) {
         take(row++, texts);
+      }
       return row < last && places[row].file == file;
     });
   }

@@ -12,6 +12,8 @@ struct Roles {
   T text_pair;           // And the context.
   std::vector<T> label;  // And the answers, perhaps with a column for their starts.
   T id, weight, group;
+
+  std::vector<T> all_but_labels() const { return {text, text_pair, id, weight, group}; }
 };
 
 // Each is a name, or a number from 1, or empty for none.

@@ -3,7 +3,7 @@
 #include <limits>
 
 #include "base/parallel.h"
-#include "data/limits.h"
+#include "table/limits.h"
 
 namespace octavo {
 namespace {

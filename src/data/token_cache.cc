@@ -44,8 +44,9 @@ bool TokenCache::write(const std::string& key, const std::vector<Spool*>& spools
                        const Json& facts) const {
   std::vector<size_t> sizes;
   int64_t total = 0;
-  for (const Spool* spool : spools)
+  for (const Spool* spool : spools) {
     total += static_cast<int64_t>(sizes.emplace_back(spool->byte_count()));
+  }
   const std::string head = to_line({{"facts", facts}, {"sizes", sizes}}) + "\n";
   return folder_.write(key, total + std::ssize(head), [&](File& file) {
     Hash hash;

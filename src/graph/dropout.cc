@@ -1,6 +1,6 @@
 #include "graph/dropout.h"
 
-#include "base/random.h"
+#include "graph/dropout_hash.h"
 
 namespace octavo {
 

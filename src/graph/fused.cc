@@ -3,8 +3,8 @@
 #include <cmath>
 #include <numbers>
 
-#include "base/random.h"
 #include "graph/autodiff.h"
+#include "graph/dropout_hash.h"
 #include "graph/kernel_call.h"
 #include "graph/program.h"
 

@@ -16,7 +16,7 @@ Tensor gelu(const Tensor& x);
 // Normalises the last axis.
 Tensor layer_norm(const Tensor& x, const Tensor& scale, const Tensor& bias, float epsilon);
 
-// Both work on the last axis.
+// Both work on the last axis. They have no kernel.
 Tensor softmax(const Tensor& x);
 Tensor log_softmax(const Tensor& x);
 

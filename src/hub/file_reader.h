@@ -12,12 +12,6 @@ namespace octavo {
 
 static_assert(std::endian::native == std::endian::little, "as every format of weights is");
 
-// What is wrong with a file, as a clause: "it ends too soon". Whoever catches it names the file.
-class Damage : public Error {
- public:
-  using Error::Error;
-};
-
 // For sizes that a file gave: a negative one, or an overflow, is Damage.
 inline int64_t checked_product(int64_t a, int64_t b) {
   int64_t product = 0;

@@ -50,12 +50,6 @@ Json dropout_rates(const DropoutRates& rates) {
   return list;
 }
 
-std::string shown(const Json& value) {
-  constexpr size_t kLongest = 200;
-  const std::string text = value.is_null() ? "none" : value.dump(-1, ' ', /*ensure_ascii=*/true);
-  return text.size() > kLongest ? text.substr(0, kLongest) + "..." : text;
-}
-
 }  // namespace
 
 Json identity_of(const Job& job) {
@@ -78,17 +72,6 @@ Json identity_of(const Job& job) {
        {"dropout_rates", dropout_rates(config.dropout)},
        {"warmup", job.options.warmup}});
   return Json::parse(to_line(identity));  // As it will be read back.
-}
-
-std::vector<Difference> differences(const Json& first, const Json& second) {
-  Json all = first;
-  all.update(second);
-  std::vector<Difference> found;
-  for (const auto& item : all.items()) {
-    const Json one = first.value(item.key(), Json()), other = second.value(item.key(), Json());
-    if (one != other) found.push_back({item.key(), shown(one), shown(other)});
-  }
-  return found;
 }
 
 }  // namespace octavo

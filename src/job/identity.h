@@ -9,10 +9,4 @@ namespace octavo {
 // be null at its default for older runs to resume.
 Json identity_of(const Job& job);
 
-// A member of two objects, with its value in each as a message shows it.
-struct Difference {
-  std::string name, first, second;
-};
-std::vector<Difference> differences(const Json& first, const Json& second);
-
 }  // namespace octavo

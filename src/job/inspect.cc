@@ -5,8 +5,8 @@
 #include "job/data_files.h"
 #include "job/reading.h"
 #include "tasks/answers.h"
-#include "tasks/choose.h"
 #include "tasks/doubts.h"
+#include "tasks/label_forms.h"
 
 namespace octavo {
 namespace {
@@ -133,8 +133,9 @@ class Inspector {
     Reading reading = read_with_model(source);
     for (const std::string& note : reading.notes) warn(note);
     const TokenStore& tokens = reading.data.tokens;
-    if (tokens.size() > 0)
+    if (tokens.size() > 0) {
       report_["lengths"] = lengths_of(reading, tokens, reading.data.rows(), fitting_.max_length);
+    }
 
     Split train{std::move(reading.data)};
     const std::unique_ptr<Task> task = find_task(train.data);
@@ -171,9 +172,10 @@ class Inspector {
     });
     if (task == nullptr) return;
     report_["task"] = to_string(task->spec().kind);
-    const std::vector<int64_t> counts = label_counts(*task, train);
-    for (size_t c = 0; c < counts.size(); ++c)
+    const std::vector<int64_t> counts = task->label_counts(train);
+    for (size_t c = 0; c < counts.size(); ++c) {
       append_member(report_["labels"], task->spec().labels[c], counts[c]);
+    }
   }
 
   const TrainOptions& options_;

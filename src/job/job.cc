@@ -166,22 +166,28 @@ void Job::read_splits(const DataFiles& files, const Events& events) {
   task = choose_task(options, data, events);
   train = with_targets(std::move(data), *task, events);
   for (const auto& [source, split] : {std::pair(&files.valid, &valid), {&files.test, &test}}) {
-    if (*source)
+    if (*source) {
       *split = with_targets(read_and_announce(**source, base, fitting, events), *task, events);
+    }
   }
 
   const Random random = Random(options.seed).fork("rows");
-  if (options.valid_fraction)
+  if (options.valid_fraction) {
     valid = hold_out(train, *task, *options.valid_fraction, random.fork(0), events);
-  if (options.max_train_rows)
+  }
+  if (options.max_train_rows) {
     sample_rows(train, *task, *options.max_train_rows, random.fork(1), events);
-  if (options.max_valid_rows && valid)
+  }
+  if (options.max_valid_rows && valid) {
     sample_rows(*valid, *task, *options.max_valid_rows, random.fork(2), events);
+  }
 
-  if (const auto line = options.balance == "none" ? doubt_on_labels(*task, train) : std::nullopt)
+  if (const auto line = options.balance == "none" ? doubt_on_labels(*task, train) : std::nullopt) {
     events.note(*line);
-  for (const std::string& line : repeated_texts(train, valid ? &valid->data : nullptr))
+  }
+  for (const std::string& line : repeated_texts(train, valid ? &valid->data : nullptr)) {
     events.note(line);
+  }
 }
 
 void Job::set_task(const TaskSpec& spec, const Events& events) {

@@ -1,7 +1,7 @@
 // A training run's inputs, read and checked, and every choice that follows from them.
 #pragma once
 
-#include "data/order.h"
+#include "batch/order.h"
 #include "job/data_files.h"
 #include "job/interval.h"
 #include "job/schedule.h"

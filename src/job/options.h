@@ -2,10 +2,10 @@
 // data.
 #pragma once
 
-#include "data/read_options.h"
 #include "data/roles.h"
 #include "models/custom.h"
 #include "runtime/device_options.h"
+#include "table/read_options.h"
 
 namespace octavo {
 

@@ -2,6 +2,7 @@
 
 #include "base/hash.h"
 #include "tasks/choose.h"
+#include "tasks/describe.h"
 
 namespace octavo {
 
@@ -45,7 +46,7 @@ Dataset read_and_announce(const DataSource& source, const Pretrained& model, con
       {{"file", data.name},
        {"rows", data.rows()},
        {"text", columns.text},
-       {"text_pair", columns.text_pair.empty() ? Json() : Json(columns.text_pair)},
+       {"text_pair", or_null(columns.text_pair)},
        {"label", data.is_labelled() ? Json(fmt::to_string(fmt::join(columns.label, ","))) : Json()},
        {"windows", data.form == Form::kQuestion ? Json(data.tokens.size()) : Json()},
        {"tokens", data.tokens.token_count()},

@@ -9,8 +9,7 @@ namespace {
 void tell_of_lost_classes(const Split& split, const Task& task, std::string_view part,
                           const Events& events) {
   if (task.spec().kind != TaskKind::kClassify) return;
-  std::vector<int64_t> sizes = stratum_sizes(task.strata(split));
-  sizes.resize(task.spec().labels.size());
+  const std::vector<int64_t> sizes = task.label_counts(split);
   Names lost;
   for (size_t i = 0; i < sizes.size(); ++i) {
     if (sizes[i] == 0) lost.push_back(task.spec().labels[i]);

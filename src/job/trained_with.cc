@@ -4,15 +4,22 @@
 
 #include "base/strings.h"
 #include "models/config_reader.h"
-#include "tasks/choose.h"
+#include "tasks/describe.h"
 #include "tasks/labels.h"
 
 namespace octavo {
 namespace {
 
-// In the order of TaskKind.
-const Names kProblemTypes = {"single_label_classification", "multi_label_classification",
-                             "regression"};
+// transformers' name for a task, if it has one.
+std::string problem_type(TaskKind kind) {
+  switch (kind) {
+    case TaskKind::kClassify: return "single_label_classification";
+    case TaskKind::kMultilabel: return "multi_label_classification";
+    case TaskKind::kRegress: return "regression";
+    case TaskKind::kQa: break;
+  }
+  return "";
+}
 
 Names read_labels(const ConfigReader& read) {
   const auto names = read.get("id2label", std::map<std::string, Json>());
@@ -36,8 +43,10 @@ std::optional<TaskSpec> read_task(const ConfigReader& read) {
   if (is_for("QuestionAnswering")) return TaskSpec{.kind = TaskKind::kQa};
   const Names labels = read_labels(read);
   const auto problem = read.get<std::string>("problem_type", "");
-  if (problem == kProblemTypes[1]) return TaskSpec{TaskKind::kMultilabel, labels};
-  if (problem == kProblemTypes[2] || labels.size() == 1) {
+  if (problem == problem_type(TaskKind::kMultilabel)) {
+    return TaskSpec{TaskKind::kMultilabel, labels};
+  }
+  if (problem == problem_type(TaskKind::kRegress) || labels.size() == 1) {
     return TaskSpec{.kind = TaskKind::kRegress};
   }
   TaskSpec task{TaskKind::kClassify, labels};
@@ -47,7 +56,7 @@ std::optional<TaskSpec> read_task(const ConfigReader& read) {
 
 void write_task(const TaskSpec& task, Json& json) {
   if (task.kind == TaskKind::kQa) return;
-  json["problem_type"] = kProblemTypes[static_cast<int>(task.kind)];
+  json["problem_type"] = problem_type(task.kind);
   const Names labels = task.labels.empty() ? Names{"LABEL_0"} : task.labels;
   for (size_t i = 0; i < labels.size(); ++i) {
     append_member(json["id2label"], std::to_string(i), labels[i]);

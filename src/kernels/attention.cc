@@ -3,7 +3,7 @@
 #include <cmath>
 #include <vector>
 
-#include "base/random.h"
+#include "graph/dropout_hash.h"
 #include "kernels/attention_blocks.h"
 
 #undef HWY_TARGET_INCLUDE

@@ -1,6 +1,5 @@
 #include "models/encoder.h"
 
-#include <algorithm>
 #include <cmath>
 
 #include "graph/autodiff.h"
@@ -105,8 +104,9 @@ EncoderLayer::EncoderLayer(const Weights& weights, const ModelConfig& config, si
   const EncoderNames& names = config.family->names;
   const bool has_bias = config.has_bias.feed_forward;
   // The first layer's input has just been through the embeddings' norm.
-  if (!config.is_pre_norm || index > 0)
+  if (!config.is_pre_norm || index > 0) {
     attention_norm_ = config.norm(weights / names.attention_norm);
+  }
   up_ = {weights / names.up, config.width, (config.is_gated ? 2 : 1) * config.feed_forward,
          has_bias};
   down_ = {weights / names.down, config.feed_forward, config.width, has_bias};
@@ -147,8 +147,9 @@ Encoder::Encoder(const Weights& weights, const ModelConfig& config)
     const Weights own = weights.at_level(level++) / names.layers / std::to_string(i);
     const EncoderLayer listed(own.noting(layers_[i]), config, i);
   }
-  if (!names.final_norm.empty())
+  if (!names.final_norm.empty()) {
     final_norm_ = config.norm(weights.at_level(level) / names.final_norm);
+  }
 }
 
 Tensor Encoder::all_tokens(const Packed& batch, const Noise& noise) const {

@@ -1,7 +1,7 @@
 // The transformer encoder of every family, over packed examples.
 #pragma once
 
-#include "data/packing.h"
+#include "batch/packing.h"
 #include "models/layer_runs.h"
 #include "models/layers.h"
 

@@ -8,7 +8,7 @@
 #include "job/trained_with.h"
 #include "models/stored_weights.h"
 #include "step/predictor.h"
-#include "tasks/choose.h"
+#include "tasks/describe.h"
 #include "tasks/labels.h"
 
 namespace octavo {

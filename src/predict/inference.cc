@@ -50,8 +50,9 @@ void predict(const PredictOptions& options, const Events& events) {
   }
   if (!options.like.empty()) return write_submission(options, events);
   std::deque<PredictionFile> files;
-  for (const fs::path& out : std::set(options.out.begin(), options.out.end()))
+  for (const fs::path& out : std::set(options.out.begin(), options.out.end())) {
     files.emplace_back(out);
+  }
   Engine engine(options, events);
   const Ensemble models(options, Need::kNo, "", engine);
   for (const PredictionFile& file : files) file.check(models.task(), models.split().data);

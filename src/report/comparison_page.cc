@@ -1,8 +1,8 @@
 #include <algorithm>
 
 #include "base/duration.h"
-#include "report/narrator.h"
 #include "report/pages.h"
+#include "report/words.h"
 
 namespace octavo {
 namespace {
@@ -23,8 +23,9 @@ Html side_by_side(std::string_view title, const Runs& runs, const Facts& facts,
   }
   for (const auto& item : all.items()) {
     const auto of = [&](const Json& column) { return column.value(item.key(), Json()); };
-    if (only_differences && std::ranges::count(columns, of(columns[0]), of) == std::ssize(runs))
+    if (only_differences && std::ranges::count(columns, of(columns[0]), of) == std::ssize(runs)) {
       continue;
+    }
     rows += Html("<tr><th>{}</th>", item.key());
     for (const Json& column : columns) rows += Html("<td>{}</td>", value_in_words(of(column)));
   }
@@ -37,17 +38,16 @@ Json rounded_scores(const Json& event, const char* split) {
   const auto scores = member<Json>(event, split);
   if (!scores) return nullptr;
   Json shown = {{"rows", scores->at("count")}};
-  for (const auto& [metric, value] : metrics_in(*scores))
+  for (const auto& [metric, value] : metrics_in(*scores)) {
     shown[metric] = fmt::format("{:.4f}", value);
+  }
   return shown;
 }
 
 Json outcome_of(const History& run) {
-  double total = 0;
-  for (const double part : run.seconds()) total += part;
   return {{"status", status_in_words(run)},
           {"best step", or_null(member<Json>(run.best, "step"))},
-          {"time", format_duration(total)},
+          {"time", format_duration(run.total_seconds())},
           {"devices", devices_in_words(run.devices)}};
 }
 

@@ -18,7 +18,7 @@ class EventLog {
   std::string held_;
 };
 
-// Appends every event to a file, from the first, and those that only show progress too.
+// Appends the events to a file, from the first, with those that only show progress but no `beat`.
 Listener event_stream(const fs::path& path);
 
 // Gives a log's events in order, without a line that is torn or still being written.

@@ -76,6 +76,12 @@ Json History::seconds() const {
   return total;
 }
 
+double History::total_seconds() const {
+  double total = 0;
+  for (const double part : seconds()) total += part;
+  return total;
+}
+
 std::vector<std::pair<std::string, double>> metrics_in(const Json& scores) {
   std::vector<std::pair<std::string, double>> metrics;
   for (const auto& item : scores.items()) {

@@ -1,8 +1,6 @@
 // What a run's events come to, over all of its commands.
 #pragma once
 
-#include <map>
-
 #include "base/json.h"
 #include "report/chart.h"
 
@@ -17,6 +15,7 @@ struct History {  // NOLINT(bugprone-exception-escape): Json's own destructor al
   int64_t steps() const { return start.at("settings").at("steps"); }
   // Of each part of the work.
   Json seconds() const;
+  double total_seconds() const;
 
   std::string name;
   // The last event of each kind, or null. `end` is the last command's, and `best` is an evaluation.

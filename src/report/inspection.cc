@@ -12,8 +12,9 @@ constexpr size_t kListedLabels = 30, kListedRows = 5;
 std::string format_in_words(const Json& format) {
   std::string words = format.at("name");
   if (const auto encoding = member<std::string>(format, "encoding")) words += " in " + *encoding;
-  if (const auto packed = member<std::string>(format, "compression"))
+  if (const auto packed = member<std::string>(format, "compression")) {
     words += ", packed with " + *packed;
+  }
   if (!format.contains("header")) return words;
   const auto separator = member<std::string>(format, "separator");
   return fmt::format("{}, {}, {}, {}", words,
@@ -52,13 +53,15 @@ std::vector<std::string> sample_in_words(const Json& report) {
   std::vector<std::string> lines;
   for (const Json& example : report.at("sample")) {
     std::string& line = lines.emplace_back(quote(example.at("text").get<std::string>()));
-    if (const auto second = member<std::string>(example, "text_pair"))
+    if (const auto second = member<std::string>(example, "text_pair")) {
       line += " and " + quote(*second);
+    }
     if (!example.at("label").is_null()) line += " -> " + label_in_words(example.at("label"));
   }
   if (lines.empty()) {
-    for (const std::vector<std::string> fields : report.at("first_rows"))
+    for (const std::vector<std::string> fields : report.at("first_rows")) {
       lines.push_back(quote_some(fields));
+    }
   }
   lines.resize(std::min(lines.size(), kListedRows));
   return lines;
@@ -69,8 +72,9 @@ std::vector<std::string> sample_in_words(const Json& report) {
 std::string inspection_in_words(const Json& report) {
   std::vector<std::string> table;
   const auto row = [&](std::string_view name, const std::vector<std::string>& lines) {
-    for (const std::string& line : lines)
+    for (const std::string& line : lines) {
       table.push_back(fmt::format("{:<10}{}", std::exchange(name, ""), line));
+    }
   };
   for (const Json& format : report.at("formats")) row("format", {format_in_words(format)});
   row("rows", {with_commas(report.at("rows"))});

@@ -27,11 +27,4 @@ class Narrator {
   double loss_ = 0;  // A moving average.
 };
 
-// For example "8 tpu devices (TPU v5 lite)", from a `devices` event.
-std::string devices_in_words(const Json& devices);
-std::string resuming_in_words(const std::string& checkpoint);
-// From a `start` event or a plan.
-std::string packing_in_words(const Json& strategy);
-std::string layers_in_words(const Json& strategy);
-
 }  // namespace octavo

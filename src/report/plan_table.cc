@@ -4,7 +4,7 @@
 
 #include "base/duration.h"
 #include "base/strings.h"
-#include "report/narrator.h"
+#include "report/words.h"
 
 namespace octavo {
 

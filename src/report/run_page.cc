@@ -1,11 +1,11 @@
 #include <fmt/chrono.h>
 
-#include <numeric>
+#include <map>
 
 #include "base/duration.h"
 #include "base/strings.h"
-#include "report/narrator.h"
 #include "report/pages.h"
+#include "report/words.h"
 
 namespace octavo {
 namespace {
@@ -31,8 +31,9 @@ Html heading(const History& run, bool is_live) {
             run.name, value_in_words(settings.at("model")), value_in_words(settings.at("task")),
             value_in_words(settings.at("train")), status_in_words(run, is_live),
             fmt::format("{:%Y-%m-%d %H:%M:%S}", fmt::gmtime(static_cast<std::time_t>(run.time))));
-  if (const auto error = member<std::string>(run.end, "error"))
+  if (const auto error = member<std::string>(run.end, "error")) {
     html += Html("<pre>{}</pre>", *error);
+  }
   return html;
 }
 
@@ -61,8 +62,7 @@ Html curves(const History& run) {
 
 Html time_spent(const History& run) {
   const Json seconds = run.seconds();
-  const double total = std::accumulate(seconds.begin(), seconds.end(), 0.0,
-                                       [](double sum, double part) { return sum + part; });
+  const double total = run.total_seconds();
   if (total <= 0) return {};
   Html bar, keys;
   size_t colour = 0;
@@ -156,15 +156,17 @@ Html group_scores(const Json& scores) {
     if (++listed > kMostClassesListed) break;
     rows += Html(R"(<tr><td>{}</td><td class="n">{}</td>)", group.key(),
                  with_commas(group.value().at("count")));
-    for (const auto& metric : metrics)
+    for (const auto& metric : metrics) {
       rows += score_cell(group.value().value(metric.first, Json()));
+    }
   }
   return table(rows);
 }
 
 Html worst_mistakes(const History& run) {
-  if (run.mistakes.is_null() || run.mistakes.at("step") != run.best.value("step", Json()))
+  if (run.mistakes.is_null() || run.mistakes.at("step") != run.best.value("step", Json())) {
     return {};
+  }
   const bool is_number = run.start.at("settings").at("task") == "regress";
   const auto label = [](const std::string& text) {
     return text.empty() ? Html("<i>none</i>") : Html("<b><bdi>{}</bdi></b>", text);
@@ -173,8 +175,9 @@ Html worst_mistakes(const History& run) {
   for (const Json& row : run.mistakes.at("rows")) {
     Html texts;
     for (const char* key : {"text", "text_pair"}) {
-      if (const auto text = member<std::string>(row, key))
+      if (const auto text = member<std::string>(row, key)) {
         texts += Html(R"(<p dir="auto">{}</p>)", *text);
+      }
     }
     items += Html("<li>{}<small>is {}, predicted {}, {} {:.3f} &middot; {}</small></li>\n", texts,
                   label(row.at("actual")), label(row.at("predicted")),
@@ -192,9 +195,10 @@ Html reproduction(const History& run) {
     html = Html(R"(<p class="soft">With Octavo {}, in {}</p><pre>{}</pre>)",
                 value_in_words(run.command.at("version")), value_in_words(run.command.at("folder")),
                 command);
-    if (command.find(" '<") != command.npos)
+    if (command.find(" '<") != command.npos) {
       html +=
           Html(R"(<p class="soft">A name in angle brackets stands for data that Python gave.</p>)");
+    }
   }
   for (const auto& item : run.start.at("settings").items()) {
     if (item.value().is_null()) continue;

@@ -6,8 +6,9 @@
 #include <cmath>
 
 #include "base/duration.h"
+#include "base/system.h"
 #include "report/event_log.h"
-#include "report/narrator.h"
+#include "report/words.h"
 
 namespace octavo {
 namespace {

@@ -51,8 +51,9 @@ std::string scalars_of(const Json& event) {
   };
   const Json& name = event.at("event");
   if (name == "step") {
-    for (const std::string key : {"loss", "learning_rate", "grad_norm"})
+    for (const std::string key : {"loss", "learning_rate", "grad_norm"}) {
       add("train/" + key, event.at(key));
+    }
   } else if (name == "evaluation") {
     for (const auto& [metric, value] : metrics_in(event.at("valid"))) add("eval/" + metric, value);
   } else if (name == "end" && event.at("status") == "done") {

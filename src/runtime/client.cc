@@ -1,6 +1,7 @@
 #include "runtime/client.h"
 
 #include <algorithm>
+#include <map>
 
 #include "runtime/device_facts.h"
 
@@ -11,11 +12,7 @@ std::shared_ptr<PJRT_Client> create_client(const Plugin& plugin, const Platform&
                                            const std::shared_ptr<KeyValues>& peers) {
   std::vector<PJRT_NamedValue> options;
   const auto add = [&](std::string_view name, PJRT_NamedValue_Type type) -> PJRT_NamedValue& {
-    return options.emplace_back(PJRT_NamedValue{.struct_size = PJRT_NamedValue_STRUCT_SIZE,
-                                                .name = name.data(),
-                                                .name_size = name.size(),
-                                                .type = type,
-                                                .value_size = 1});
+    return options.emplace_back(named_value(name, type));
   };
   if (platform.cpu_devices) {
     add("cpu_device_count", PJRT_NamedValue_kInt64).int64_value = *platform.cpu_devices;
@@ -87,8 +84,9 @@ Client open_client(const Plugin& plugin, const Platform& platform,
   std::map<int, std::vector<int>> by_host;
   for (PJRT_Device* device : all) by_host[host_of(plugin, device)].push_back(id_of(device));
   for (const auto& [host, ids] : by_host) {
-    if (host == host_of(plugin, client.devices[0]))
+    if (host == host_of(plugin, client.devices[0])) {
       client.host = static_cast<int>(client.ids.size());
+    }
     client.ids.push_back(ids);
   }
   return client;

@@ -3,10 +3,10 @@
 
 #include "base/system.h"
 #include "runtime/compile_cache.h"
+#include "runtime/compile_request.h"
 #include "runtime/device_facts.h"
 #include "runtime/devices.h"
 #include "runtime/machine.h"
-#include "runtime/plugin.h"
 
 namespace octavo {
 namespace {

@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "base/strings.h"
-#include "base/system.h"
 #include "kernels/peak.h"
 #include "runtime/host_memory.h"
 #include "runtime/tpus.h"

@@ -4,6 +4,7 @@
 #include <optional>
 #include <string>
 
+#include "base/json.h"
 #include "graph/program.h"
 
 namespace octavo {
@@ -31,5 +32,14 @@ struct Hardware {
   // Whether one device has room for so much, as far as is known.
   bool holds(int64_t bytes) const { return bytes <= memory.value_or(bytes); }
 };
+
+// The members `platform`, `devices` (of all hosts), `kind`, `kernels` and `precision`.
+inline Json describe(const Hardware& hardware) {
+  return {{"platform", hardware.platform},
+          {"devices", hardware.devices()},
+          {"kind", hardware.kind},
+          {"kernels", hardware.target.kernels},
+          {"precision", hardware.target.precision == DType::kBF16 ? "bf16" : "fp32"}};
+}
 
 }  // namespace octavo

@@ -4,7 +4,6 @@
 #include <pjrt_c_api.h>
 
 #include <array>
-#include <map>
 #include <memory>
 #include <optional>
 #include <string_view>
@@ -23,6 +22,16 @@ struct Args : Struct {
 
   std::array<std::byte, 256> room{};
 };
+
+// An option of so many values, which are yet to be set. `name` must outlive it.
+inline PJRT_NamedValue named_value(std::string_view name, PJRT_NamedValue_Type type,
+                                   size_t size = 1) {
+  return {.struct_size = PJRT_NamedValue_STRUCT_SIZE,
+          .name = name.data(),
+          .name_size = name.size(),
+          .type = type,
+          .value_size = size};
+}
 
 class Plugin {
  public:
@@ -81,30 +90,6 @@ class Plugin {
 
   fs::path path_;
   const PJRT_Api* api_ = nullptr;
-};
-
-// A program and its options, in the form that the two compile functions take.
-class CompileRequest {
- public:
-  // Replica i runs on the device with id device_ids[i].
-  CompileRequest(const Program& program, const std::vector<int>& device_ids,
-                 const std::map<std::string, std::string>& flags = {});
-  CompileRequest(const CompileRequest&) = delete;
-  CompileRequest& operator=(const CompileRequest&) = delete;
-
-  const std::string& options() const { return options_; }
-
-  template <class CompileArgs>
-  void fill(CompileArgs& args) const {
-    args.program = &program_;
-    args.compile_options = options_.data();
-    args.compile_options_size = options_.size();
-  }
-
- private:
-  std::string text_;
-  std::string options_;
-  Args<PJRT_Program> program_;
 };
 
 // All zeros if the plugin cannot tell.

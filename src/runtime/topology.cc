@@ -5,13 +5,10 @@
 
 #include "base/strings.h"
 #include "base/system.h"
-#include "runtime/plugin.h"
+#include "runtime/compile_request.h"
 
 namespace octavo {
 namespace {
-
-constexpr int kChipsOnAHost = 4;
-constexpr int kMostChips = 256;
 
 // libtpu's name for the slice: the generation, and the chips along each axis.
 std::string topology_name(const TpuSlice& slice) {
@@ -24,25 +21,16 @@ std::string topology_name(const TpuSlice& slice) {
   return fmt::format("{}:{}", slice.tpu->name, fmt::join(axes, "x"));
 }
 
-PJRT_NamedValue topology_option(std::string_view name, PJRT_NamedValue_Type type, size_t size) {
-  return {.struct_size = PJRT_NamedValue_STRUCT_SIZE,
-          .name = name.data(),
-          .name_size = name.size(),
-          .type = type,
-          .value_size = size};
-}
-
 std::vector<PJRT_NamedValue> topology_options(const TpuSlice& slice) {
   static constexpr std::string_view kMegacore = "megacore";  // A chip's cores are one device.
   static constexpr int64_t kOneChip[] = {1, 1, 1};
   std::vector<PJRT_NamedValue> options;
   if (slice.tpu->cores > slice.tpu->devices) {
-    options.push_back(
-        topology_option("chip_config_name", PJRT_NamedValue_kString, kMegacore.size()));
+    options.push_back(named_value("chip_config_name", PJRT_NamedValue_kString, kMegacore.size()));
     options.back().string_value = kMegacore.data();
   }
   if (slice.chips == 1) {
-    options.push_back(topology_option("chips_per_host_bounds", PJRT_NamedValue_kInt64List, 3));
+    options.push_back(named_value("chips_per_host_bounds", PJRT_NamedValue_kInt64List, 3));
     options.back().int64_array_value = kOneChip;
   }
   return options;
@@ -71,36 +59,6 @@ double bytes_accessed(const Plugin& plugin, PJRT_Executable* executable) {
 }
 
 }  // namespace
-
-TpuSlice::TpuSlice(const std::string& name) {
-  std::string usual = ascii_lower(name);
-  if (constexpr std::string_view kAlias = "v5litepod"; usual.starts_with(kAlias)) {
-    usual.replace(0, kAlias.size(), "v5e");
-  }
-  for (const Tpu& known : known_tpus()) {
-    for (const TpuSlice& slice : all_of(known)) {
-      if (slice.name() == usual) *this = slice;
-    }
-  }
-  if (tpu != nullptr) return;
-  throw InputError(
-      "--target {} is not a TPU slice that Octavo knows\n"
-      "give one such as v5e-8 (Kaggle), v5e-1 or v6e-1 (Colab), v2-8, v3-8, v4-8, v5p-8 or v6e-8, "
-      "or a pod up to v5e-256",
-      quote(name));
-}
-
-std::vector<TpuSlice> TpuSlice::all_of(const Tpu& tpu) {
-  std::vector<TpuSlice> slices;
-  if (tpu.cores == 1) slices.emplace_back(tpu, 1);
-  for (int chips = kChipsOnAHost; chips <= kMostChips; chips *= 2) slices.emplace_back(tpu, chips);
-  return slices;
-}
-
-std::string TpuSlice::name() const { return fmt::format("{}-{}", tpu->name, chips * tpu->cores); }
-
-// Whatever the generation, one host has up to eight cores.
-int TpuSlice::hosts() const { return chips * tpu->cores <= 8 ? 1 : chips / kChipsOnAHost; }
 
 TpuTopology::TpuTopology(const fs::path& libtpu, const TpuSlice& slice, DType precision) {
   // Without the first of these, libtpu queries the cloud's metadata address as it loads. The next

@@ -15,21 +15,6 @@ namespace octavo {
 
 class Plugin;
 
-// Some chips of one generation, as Google names them: "v5e-8".
-struct TpuSlice {
-  explicit TpuSlice(const std::string& name);
-  TpuSlice(const Tpu& tpu, int chips) : tpu(&tpu), chips(chips) {}
-  // From the smallest.
-  static std::vector<TpuSlice> all_of(const Tpu& tpu);
-
-  std::string name() const;
-  int devices() const { return chips * tpu->devices; }
-  int hosts() const;
-
-  const Tpu* tpu = nullptr;
-  int chips = 0;
-};
-
 // What the compiler says of a program. It cannot be run.
 struct CompiledForTpu {
   MemoryUse memory;

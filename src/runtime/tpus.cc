@@ -2,9 +2,13 @@
 
 #include <algorithm>
 
+#include "base/error.h"
+#include "base/strings.h"
+
 namespace octavo {
 namespace {
 
+constexpr int kMostChips = 256;
 constexpr int64_t kMiB = 1 << 20;
 
 // libtpu keeps some memory for itself, so each size is a little under the advertised one.
@@ -26,5 +30,35 @@ const Tpu* tpu_of_kind(std::string_view kind) {
   const auto* found = std::ranges::find(kTpus, kind, &Tpu::kind);
   return found != std::end(kTpus) ? found : nullptr;
 }
+
+TpuSlice::TpuSlice(const std::string& name) {
+  std::string usual = ascii_lower(name);
+  if (constexpr std::string_view kAlias = "v5litepod"; usual.starts_with(kAlias)) {
+    usual.replace(0, kAlias.size(), "v5e");
+  }
+  for (const Tpu& known : known_tpus()) {
+    for (const TpuSlice& slice : all_of(known)) {
+      if (slice.name() == usual) *this = slice;
+    }
+  }
+  if (tpu != nullptr) return;
+  throw InputError(
+      "--target {} is not a TPU slice that Octavo knows\n"
+      "give one such as v5e-8 (Kaggle), v5e-1 or v6e-1 (Colab), v2-8, v3-8, v4-8, v5p-8 or v6e-8, "
+      "or a pod up to v5e-256",
+      quote(name));
+}
+
+std::vector<TpuSlice> TpuSlice::all_of(const Tpu& tpu) {
+  std::vector<TpuSlice> slices;
+  if (tpu.cores == 1) slices.emplace_back(tpu, 1);
+  for (int chips = kChipsOnAHost; chips <= kMostChips; chips *= 2) slices.emplace_back(tpu, chips);
+  return slices;
+}
+
+std::string TpuSlice::name() const { return fmt::format("{}-{}", tpu->name, chips * tpu->cores); }
+
+// Whatever the generation, one host has up to eight cores.
+int TpuSlice::hosts() const { return chips * tpu->cores <= 8 ? 1 : chips / kChipsOnAHost; }
 
 }  // namespace octavo

@@ -1,9 +1,11 @@
-// The generations of TPU, with their published figures.
+// The generations of TPU, with their published figures, and the slices in which they are rented.
 #pragma once
 
 #include <cstdint>
 #include <span>
+#include <string>
 #include <string_view>
+#include <vector>
 
 #include "base/array.h"
 
@@ -30,5 +32,22 @@ std::span<const Tpu> known_tpus();
 
 // Null if the kind is not known.
 const Tpu* tpu_of_kind(std::string_view kind);
+
+constexpr int kChipsOnAHost = 4;
+
+// Some chips of one generation, as Google names them: "v5e-8".
+struct TpuSlice {
+  explicit TpuSlice(const std::string& name);
+  TpuSlice(const Tpu& tpu, int chips) : tpu(&tpu), chips(chips) {}
+  // From the smallest.
+  static std::vector<TpuSlice> all_of(const Tpu& tpu);
+
+  std::string name() const;
+  int devices() const { return chips * tpu->devices; }
+  int hosts() const;
+
+  const Tpu* tpu = nullptr;
+  int chips = 0;
+};
 
 }  // namespace octavo

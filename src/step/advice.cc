@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <bit>
-#include <cmath>
 
 #include "base/strings.h"
 
@@ -24,8 +23,9 @@ std::vector<std::string> Advisor::on_steps() const {
                         static_cast<double>(packing.micro_batches * packing.shape.tokens()) /
                         static_cast<double>(job_.schedule.steps * devices);
   std::vector<std::string> advice;
-  if (is_cpu && hardware_.devices_per_host() > 1)
+  if (is_cpu && hardware_.devices_per_host() > 1) {
     advice.emplace_back("--devices 1 is the fastest on a CPU");
+  }
   if (is_cpu && !hardware_.target.kernels) {
     advice.emplace_back("--kernels on with --precision fp32 is the fastest on a CPU");
   }

@@ -23,9 +23,9 @@ struct Timing {
 
 class Advisor {
  public:
-  // All three must outlive this object.
-  Advisor(const Job& job, const Strategy& strategy, const Hardware& hardware)
-      : job_(job), strategy_(strategy), hardware_(hardware) {}
+  // Both must outlive this object.
+  Advisor(const Job& job, const Strategy& strategy)
+      : job_(job), strategy_(strategy), hardware_(strategy.hardware()) {}
 
   // What would make the steps faster, the most promising first.
   std::vector<std::string> on_steps() const;

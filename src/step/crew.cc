@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "job/identity.h"
+#include "base/strings.h"
 #include "runtime/machine.h"
 #include "runtime/memory_use.h"
 

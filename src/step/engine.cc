@@ -124,12 +124,4 @@ Array read_weight(const WeightSpec& spec, size_t index, const UsedRows& rows,
   return whole;
 }
 
-Json describe(const Hardware& hardware) {
-  return {{"platform", hardware.platform},
-          {"devices", hardware.devices()},
-          {"kind", hardware.kind},
-          {"kernels", hardware.target.kernels},
-          {"precision", hardware.target.precision == DType::kBF16 ? "bf16" : "fp32"}};
-}
-
 }  // namespace octavo

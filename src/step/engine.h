@@ -1,7 +1,7 @@
 // The devices of one command, with the events that tell of their use.
 #pragma once
 
-#include "data/used_rows.h"
+#include "batch/used_rows.h"
 #include "job/options.h"
 #include "models/config.h"
 #include "models/weights.h"
@@ -55,8 +55,5 @@ class Engine {
 // The weight at `index` in one piece, and the word table cut down to `rows`.
 Array read_weight(const WeightSpec& spec, size_t index, const UsedRows& rows,
                   const WeightValues& values);
-
-// The members `platform`, `devices` (of all hosts), `kind`, `kernels` and `precision`.
-Json describe(const Hardware& hardware);
 
 }  // namespace octavo

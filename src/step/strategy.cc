@@ -32,8 +32,9 @@ double run_flops(const Job& job, const ModelConfig& config) {
   const std::span<const int32_t> lengths = job.train.data.tokens.lengths();
   const size_t stride = lengths.size() / 100'000 + 1;
   double flops = 0, examples = 0;
-  for (size_t i = 0; i < lengths.size(); i += stride, ++examples)
+  for (size_t i = 0; i < lengths.size(); i += stride, ++examples) {
     flops += training_flops(config, lengths[i]);
+  }
   return flops / examples * static_cast<double>(job.sampler.epoch_size() * job.schedule.steps) /
          static_cast<double>(job.order().steps_per_epoch());
 }

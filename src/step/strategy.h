@@ -2,7 +2,7 @@
 // of it changes the result but for rounding, and it needs neither devices nor weights.
 #pragma once
 
-#include "data/planner.h"
+#include "batch/planner.h"
 #include "job/job.h"
 #include "runtime/hardware.h"
 #include "runtime/memory_use.h"

@@ -1,57 +1,13 @@
 #include "step/trainer.h"
 
 #include <cmath>
-#include <set>
 #include <utility>
 
 #include "models/model.h"
+#include "step/divergence.h"
 #include "step/step_compilation.h"
 
 namespace octavo {
-
-namespace {
-
-// A checkpoint names each tensor by its list and its weight.
-constexpr std::pair<const char*, Buffers State<Buffer>::*> kParts[] = {
-    {"weights", &State<Buffer>::weights},
-    {"means", &State<Buffer>::means},
-    {"squares", &State<Buffer>::squares}};
-
-const Buffers& list_named(const State<Buffer>& state, const std::string& name) {
-  for (const auto& [part, list] : kParts) {
-    if (part == name) return state.*list;
-  }
-  throw Error("the optimiser's state has no list of {}", name);
-}
-
-std::string tensor_name(std::string_view part, const WeightSpec& spec) {
-  return fmt::format("{}/{}", part, spec.name);
-}
-
-// Without the word table's spare rows.
-Dims stored_dims(const WeightSpec& spec, const UsedRows& rows) {
-  return spec.is_word_table() ? Dims{rows.used(), spec.dims[1]} : spec.dims;
-}
-
-std::string rows_in_words(const Dataset& data, const std::vector<int32_t>& examples) {
-  constexpr size_t kMostShown = 256;
-  std::map<uint32_t, std::set<uint32_t>> by_file;
-  for (const int32_t example : std::span(examples).first(std::min(examples.size(), kMostShown))) {
-    const Place place = data.places[data.row_of(example)];
-    by_file[place.file].insert(place.number);
-  }
-  std::vector<std::string> parts;
-  for (const auto& [file, lines] : by_file) {
-    parts.push_back(fmt::format("{}, {}{} {}", data.files[file].path.string(),
-                                data.files[file].unit, lines.size() > 1 ? "s" : "",
-                                fmt::join(lines, ", ")));
-  }
-  if (examples.size() > kMostShown)
-    parts.push_back(fmt::format("{} more", examples.size() - kMostShown));
-  return fmt::format("that step has {}", fmt::join(parts, " and "));
-}
-
-}  // namespace
 
 Trainer::Trainer(Engine& engine, Job& job, Strategy strategy, const std::optional<Restart>& from)
     : engine_(engine),
@@ -74,46 +30,6 @@ Trainer::Trainer(Engine& engine, Job& job, Strategy strategy, const std::optiona
   if (from) {
     steps_ = from->step;
     decay_ = from->unused_rows_scale;
-  }
-}
-
-Trainer::Source Trainer::source(const std::optional<Restart>& from, const std::string& part) const {
-  return [this, &from, part](size_t i) {
-    engine_.events().beat();
-    const WeightSpec& spec = sharding_.specs()[i];
-    const Shape shape = spec.shape(DType::kF32);
-    if (from) {
-      return joined(shape,
-                    {{from->read(tensor_name(part, spec), stored_dims(spec, strategy_.rows()))}});
-    }
-    if (part != "weights") return Array::zeros(shape);
-    return read_weight(spec, frozen_.size() + i, strategy_.rows(), job_.initial);
-  };
-}
-
-void Trainer::upload_state(const std::optional<Restart>& from) {
-  engine_.events().begin("putting the weights on the devices", Wait::kDevices);
-  const Devices& devices = engine_.devices();
-  for (size_t i = 0; i < specs_.size() - sharding_.specs().size(); ++i) {
-    frozen_.push_back(engine_.upload_weight(specs_[i], i, strategy_.rows(), job_.initial));
-  }
-  for (const auto& [part, list] : kParts) {
-    for (const Block& block : sharding_.blocks()) {
-      (state_.*list).push_back(devices.upload(sharding_.share_out(block, source(from, part))));
-    }
-  }
-  state_.bad_step = devices.upload(Array::scalar<int32_t>(0));
-}
-
-void Trainer::upload_sums(const std::optional<Restart>& from) {
-  engine_.events().begin("putting the weights on the devices", Wait::kDevices);
-  const Devices& devices = engine_.devices();
-  for (const Shape& shape : strategy_.programs().sum_shapes()) {
-    sums_.push_back(devices.upload(Array::zeros(shape)));
-  }
-  const Source weight = source(from, "weights");
-  for (const Shape& shape : strategy_.programs().copy_shapes()) {
-    copies_.push_back(devices.upload(narrowed(weight(copies_.size()), shape.type)));
   }
 }
 
@@ -166,76 +82,7 @@ StepReport Trainer::finish(const Step& step) const {
   const StepReport report{values.values<float>()[0], values.values<float>()[1]};
   if (std::isfinite(report.loss) && std::isfinite(report.grad_norm)) return report;
   report_divergence(job_, std::isfinite(report.loss) ? "the gradient" : "the loss",
-                    step.update.step, rows_in_words(job_.train.data, step.examples));
-}
-
-std::vector<Array> Trainer::shares(const std::string& part, size_t block) const {
-  const Buffer& buffer = list_named(state_, part).at(block);
-  if (!sharding_.blocks()[block].is_matrix()) return {buffer.download()};
-  if (engine_.hardware().sums_on_hosts) return buffer.download_each();
-  std::vector<Array> all;
-  engine_.crew().order({"shares", part, block},
-                       [&] { all = engine_.crew().gather(buffer.download_each()); });
-  return all;
-}
-
-std::function<Array(size_t)> Trainer::downloader(const std::string& part) const {
-  return sharding_.collector([this, part](size_t block) {
-    std::vector<Array> all = shares(part, block);
-    for (const Array& share : all) {
-      if (!all_finite(share.values<float>())) report_divergence(job_, "a weight", steps_);
-    }
-    engine_.events().beat();
-    return all;
-  });
-}
-
-TensorStream Trainer::snapshot() const {
-  TensorStream stream;
-  std::vector<std::function<Array()>> readers;
-  for (const auto& [part, list] : kParts) {
-    const auto download = std::make_shared<Source>(downloader(part));
-    for (const Block& block : sharding_.blocks()) {
-      for (const size_t i : block.weights) {
-        const WeightSpec& spec = sharding_.specs()[i];
-        const Dims dims = stored_dims(spec, strategy_.rows());
-        stream.list.push_back({tensor_name(part, spec), dims});
-        readers.emplace_back([=] { return (*download)(i).part(0, dims); });
-      }
-    }
-  }
-  stream.produce = [readers](size_t index, const PieceWriter& write) { write(readers[index]()); };
-  return stream;
-}
-
-WeightValues Trainer::weights() const {
-  return [this, download = downloader("weights")](size_t index, const PieceWriter& write) {
-    if (index < frozen_.size()) return job_.initial(index, write);
-    const Array trained = download(index - frozen_.size());
-    if (!specs_[index].is_word_table()) return write(trained);
-    job_.initial(index, strategy_.rows().restorer(trained, static_cast<float>(decay_), write));
-  };
-}
-
-Buffers Trainer::weights_for(const UsedRows& rows) const {
-  const WeightValues current = this->weights();
-  Buffers weights = readable_weights();
-  const size_t at_hand = weights.size();
-  weights.resize(specs_.size());
-  for (size_t i = 0; i < specs_.size(); ++i) {
-    if (i < at_hand && !specs_[i].is_word_table()) continue;
-    weights[i] = engine_.upload_weight(specs_[i], i, rows, current);
-  }
-  return weights;
-}
-
-void report_divergence(const Job& job, std::string_view what, int64_t step,
-                       const std::string& where) {
-  throw Diverged(
-      "{} is not finite at step {}, so training has diverged\n{}"
-      "pass a --learning-rate below {}{}, or a longer --warmup, with --overwrite or another --out",
-      what, step, where.empty() ? "" : where + "\n", job.schedule.peak,
-      job.rate_devices ? " without --scale-learning-rate" : "");
+                    step.update.step, step.examples);
 }
 
 }  // namespace octavo

@@ -42,8 +42,6 @@ class Trainer {
   // Waits for a step. Throws Diverged if it was not finite.
   StepReport finish(const Step& step) const;
 
-  // Its lists are of blocks.
-  const State<Buffer>& state() const { return state_; }
   // Reads the list "weights", "means" or "squares" weight by weight, counting from the first that
   // is trained. A value that is not finite is an error.
   std::function<Array(size_t)> downloader(const std::string& part) const;
@@ -81,22 +79,12 @@ class Trainer {
   std::vector<Executable> programs_;  // As Strategy::step_programs.
   int64_t device_bytes_ = 0;
   Buffers frozen_;
-  State<Buffer> state_;
+  State<Buffer> state_;    // Its lists are of blocks.
   Buffers sums_, copies_;  // Only where a step accumulates.
 
   Stopwatch since_launch_;
   int64_t steps_ = 0;
   double decay_ = 1;  // As RunState::unused_rows_scale.
 };
-
-// Resuming would only repeat it.
-class Diverged : public Error {
- public:
-  using Error::Error;
-};
-
-// Throws the error of a run whose `what` is not finite, with `where` as a further line if any.
-[[noreturn]] void report_divergence(const Job& job, std::string_view what, int64_t step,
-                                    const std::string& where = "");
 
 }  // namespace octavo

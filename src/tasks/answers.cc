@@ -4,7 +4,6 @@
 
 #include <algorithm>
 
-#include "base/error.h"
 #include "base/json.h"
 #include "base/strings.h"
 #include "tasks/labels.h"
@@ -72,9 +71,7 @@ int64_t count_unanswerable(const Dataset& data) {
 
 std::optional<Located> locate(const Answer& answer, std::string_view context) {
   const Chars whole = decode(answer.text);
-  CharSpan wanted = whole;
-  while (!wanted.empty() && is_space(wanted.front().code)) wanted = wanted.subspan(1);
-  while (!wanted.empty() && is_space(wanted.back().code)) wanted = wanted.first(wanted.size() - 1);
+  const CharSpan wanted = strip_end(strip_start(whole));
   if (wanted.empty()) return std::nullopt;
   const int64_t expected = answer.start.value_or(0) + (wanted.data() - whole.data());
 
@@ -95,6 +92,34 @@ std::optional<Located> locate(const Answer& answer, std::string_view context) {
     }
   }
   return std::nullopt;
+}
+
+void check_answers(Dataset& train, const Events& events) {
+  BadRows bad(train);
+  int64_t repaired = 0, without_start = 0;
+  for (int64_t row = 0; row < train.rows(); ++row) {
+    const std::vector<Answer> answers = read_answers(train, row, &bad);
+    if (answers.empty()) continue;
+    const auto found = locate(answers[0], train.contexts[row]);
+    if (!found) {
+      bad.add(row,
+              "the answer {} is not in its context\n"
+              "correct the question; for answers that are not excerpts, pass --task classify",
+              quote(answers[0].text));
+      continue;
+    }
+    if (found->is_repaired) ++repaired;
+    if (!answers[0].start) ++without_start;
+  }
+  bad.settle(train, events);
+  if (without_start > 0) {
+    events.note(fmt::format("{}: took {} with no answer_start at the first occurrence", train.name,
+                            counted(without_start, "answer")));
+  }
+  if (repaired > 0) {
+    events.note(fmt::format("{}: moved {} from a wrong answer_start to the nearest occurrence",
+                            train.name, counted(repaired, "answer")));
+  }
 }
 
 std::pair<int32_t, int32_t> token_span(const Located& answer, const Dataset& data,

@@ -26,6 +26,9 @@ struct Located {
 // case.
 std::optional<Located> locate(const Answer& answer, std::string_view context);
 
+// A question whose answer is not in its context is a bad row. Notes the starts that are repaired.
+void check_answers(Dataset& train, const Events& events);
+
 // The positions in the window's example of the first and last token that the answer touches. Both
 // are 0 unless the window has all of it.
 std::pair<int32_t, int32_t> token_span(const Located& answer, const Dataset& data, int64_t example);

@@ -1,17 +1,10 @@
-// Works out the task and its labels from the training data.
+// Works out the task from the training data's labels.
 #pragma once
 
-#include "base/events.h"
 #include "data/dataset.h"
 #include "tasks/task_spec.h"
 
 namespace octavo {
-
-// The rows were read, but their labels give no task to learn.
-class UnclearTask : public InputError {
- public:
-  using InputError::InputError;
-};
 
 struct Choice {
   TaskKind kind;
@@ -19,13 +12,6 @@ struct Choice {
 };
 
 // Where the labels could mean either of two tasks, the error asks for --task.
-Choice infer_task(const Dataset& train, bool has_exact_labels = false);
-
-// Refuses data that the task cannot learn from, and notes what is doubtful. Questions whose answers
-// are not in their contexts are bad rows. With `has_exact_labels`, no two spellings are merged.
-TaskSpec describe_task(TaskKind kind, Dataset& train, bool has_exact_labels, const Events& events);
-
-// Of two classes: `wanted` if it is given, and else 1 beside 0, or the second.
-size_t positive_class(const TaskSpec& spec, const std::string& wanted);
+Choice infer_task(const Dataset& train, bool has_exact_labels);
 
 }  // namespace octavo

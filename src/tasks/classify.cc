@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cmath>
 
-#include "base/strings.h"
 #include "graph/fused.h"
 #include "tasks/kinds.h"
 #include "tasks/labels.h"
@@ -32,6 +31,12 @@ class Classify : public Task {
       targets[row][0] = target.value_or(0);
     }
     return targets;
+  }
+
+  std::vector<int64_t> label_counts(const Split& split) const override {
+    std::vector<int64_t> counts(classes_);
+    for (int64_t row = 0; row < split.data.rows(); ++row) ++counts[actual(split, row)];
+    return counts;
   }
 
   Strata strata(const Split& split) const override {
@@ -87,8 +92,9 @@ class Classify : public Task {
     const auto scores_of = [&](size_t c) {
       if (classes_ == 2) c = spec().positive;
       Scored scored;
-      for (const int64_t row : rows)
+      for (const int64_t row : rows) {
         scored.emplace_back(estimates.values[row][c], actual(split, row) == c);
+      }
       return scored;
     };
     const Json auc = mean_auc(classes_ == 2 ? 1 : classes_, scores_of);

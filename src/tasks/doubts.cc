@@ -40,29 +40,19 @@ std::optional<std::string> row_of_totals(const Split& train) {
   const int64_t last = train.data.rows() - 1;
   double sum = 0;
   for (int64_t row = 0; row < last; ++row) sum += train.targets[row][0];
-  if (last < 4 || std::abs(train.targets[last][0] - sum) >= 1e-4 * std::abs(sum))
+  if (last < 4 || std::abs(train.targets[last][0] - sum) >= 1e-4 * std::abs(sum)) {
     return std::nullopt;
+  }
   return train.data.where(last) +
          ": the label is the sum of those above it; remove the row if it is their total";
 }
 
 }  // namespace
 
-std::vector<int64_t> label_counts(const Task& task, const Split& split) {
-  std::vector<int64_t> counts;
-  if (task.spec().kind == TaskKind::kClassify) counts = stratum_sizes(task.strata(split));
-  counts.resize(task.spec().labels.size());
-  for (int64_t row = 0; task.spec().kind == TaskKind::kMultilabel && row < split.data.rows();
-       ++row) {
-    for (size_t c = 0; c < counts.size(); ++c) counts[c] += split.targets[row][c] >= 0.5 ? 1 : 0;
-  }
-  return counts;
-}
-
 std::optional<std::string> doubt_on_labels(const Task& task, const Split& train) {
   if (task.spec().kind == TaskKind::kRegress) return row_of_totals(train);
   if (task.spec().kind != TaskKind::kClassify) return std::nullopt;
-  const std::vector<int64_t> counts = label_counts(task, train);
+  const std::vector<int64_t> counts = task.label_counts(train);
   const auto [least, most] = std::ranges::minmax_element(counts);
   if (*most < 2 * *least) return std::nullopt;
   const std::vector<std::string>& labels = task.spec().labels;

@@ -5,9 +5,6 @@
 
 namespace octavo {
 
-// The rows of each label, in the task's order. Empty for regress and qa.
-std::vector<int64_t> label_counts(const Task& task, const Split& split);
-
 // A line, if the largest class has twice the rows of the smallest, or if the last row's value is
 // the sum of the others, as under a spreadsheet's column.
 std::optional<std::string> doubt_on_labels(const Task& task, const Split& train);

@@ -6,7 +6,7 @@
 
 #include "base/error.h"
 #include "base/strings.h"
-#include "data/usual_names.h"
+#include "table/usual_names.h"
 
 namespace octavo {
 namespace {

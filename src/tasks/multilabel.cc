@@ -60,14 +60,19 @@ class Multilabel : public Task {
     return targets;
   }
 
+  std::vector<int64_t> label_counts(const Split& split) const override {
+    std::vector<int64_t> counts(labels_);
+    for (int64_t row = 0; row < split.data.rows(); ++row) {
+      for (size_t c = 0; c < labels_; ++c) counts[c] += split.targets[row][c] >= kEven ? 1 : 0;
+    }
+    return counts;
+  }
+
   // By a row's rarest label, or none.
   Strata strata(const Split& split) const override {
     const int64_t rows = split.data.rows();
-    std::vector<int64_t> counts(labels_ + 1);
-    for (int64_t row = 0; row < rows; ++row) {
-      for (size_t c = 0; c < labels_; ++c) counts[c] += split.targets[row][c] >= kEven ? 1 : 0;
-    }
-    counts[labels_] = rows + 1;
+    std::vector<int64_t> counts = label_counts(split);
+    counts.push_back(rows + 1);
     Strata rarest(rows, static_cast<int32_t>(labels_));
     for (int64_t row = 0; row < rows; ++row) {
       for (int32_t c = 0; c < target_columns(); ++c) {
@@ -119,8 +124,9 @@ class Multilabel : public Task {
     }
     const auto scores_of = [&](size_t c) {
       Scored scored;
-      for (const int64_t row : rows)
+      for (const int64_t row : rows) {
         scored.emplace_back(estimates.values[row][c], split.targets[row][c] >= kEven);
+      }
       return scored;
     };
     double f1_total = 0;

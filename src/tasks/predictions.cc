@@ -1,9 +1,8 @@
 #include "tasks/predictions.h"
 
-#include <numeric>
-
 #include "base/error.h"
 #include "base/strings.h"
+#include "data/rows_by_id.h"
 
 namespace octavo {
 namespace {
@@ -23,8 +22,9 @@ std::string csv_header(const Task& task, const Dataset& data) {
 Json no_prediction(const Task& task) {
   Json prediction;
   for (const std::string& field : task.fields()) prediction[field] = nullptr;
-  for (const std::string& label : task.spec().labels)
+  for (const std::string& label : task.spec().labels) {
     append_member(prediction["scores"], label, nullptr);
+  }
   return prediction;
 }
 
@@ -119,27 +119,6 @@ std::string to_field(std::string_view name, const Json& value) {
   }
   if (!value.is_string()) return to_line(value);
   return name == "answer" ? as_plain_text(value) : value.get<std::string>();
-}
-
-RowsById::RowsById(const Dataset& data, std::string_view purpose)
-    : data_(data), sorted_(data.rows()) {
-  if (data.columns.id.empty()) {
-    throw InputError("{} has no column of ids, which {} needs\nname it with --id", data.name,
-                     purpose);
-  }
-  std::iota(sorted_.begin(), sorted_.end(), 0);
-  std::ranges::sort(sorted_, {}, [&](int32_t row) { return std::pair(id_of(row), row); });
-  const auto twin =
-      std::ranges::adjacent_find(sorted_, {}, [&](int32_t row) { return id_of(row); });
-  if (twin == sorted_.end()) return;
-  throw InputError("{}: the id {} is also that of {}\n{} needs an id of its own for each row",
-                   data.where(twin[1]), quote(id_of(twin[1])), data.where(twin[0]), purpose);
-}
-
-std::optional<int64_t> RowsById::find(std::string_view id) const {
-  const auto at =
-      std::ranges::lower_bound(sorted_, trim(id), {}, [&](int32_t row) { return id_of(row); });
-  return at != sorted_.end() && id_of(*at) == trim(id) ? std::optional<int64_t>(*at) : std::nullopt;
 }
 
 }  // namespace octavo

@@ -47,19 +47,4 @@ inline fs::path file_or_standard_output(const fs::path& path) {
 // gets commas. An answer that a spreadsheet would run as a formula gets an apostrophe before it.
 std::string to_field(std::string_view name, const Json& value);
 
-// Finds rows by their ids, without outer spaces. `data` must outlive this object.
-class RowsById {
- public:
-  // A repeated id is an error, since `purpose` needs them to be distinct.
-  RowsById(const Dataset& data, std::string_view purpose);
-
-  std::optional<int64_t> find(std::string_view id) const;
-
- private:
-  std::string_view id_of(int64_t row) const { return trim(data_.ids[row]); }
-
-  const Dataset& data_;
-  LargeVector<int32_t> sorted_;
-};
-
 }  // namespace octavo

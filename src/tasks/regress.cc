@@ -19,8 +19,9 @@ void refuse_unclear_commas(const Dataset& data) {
     return has_comma(label) &&
            (label.size() - label.rfind(',') != 4 || std::abs(parse_score(label).value_or(1)) < 1);
   };
-  if (data.labels.all_of(std::not_fn(has_comma)) || !data.labels.all_of(std::not_fn(is_decimal)))
+  if (data.labels.all_of(std::not_fn(has_comma)) || !data.labels.all_of(std::not_fn(is_decimal))) {
     return;
+  }
   int64_t row = 0;
   while (!has_comma(data.label(row))) ++row;
   throw InputError(

@@ -5,6 +5,7 @@
 
 #include "base/error.h"
 #include "base/strings.h"
+#include "data/rows_by_id.h"
 #include "tasks/predictions.h"
 
 namespace octavo {

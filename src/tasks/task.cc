@@ -9,14 +9,20 @@ namespace octavo {
 
 Json Task::scores(std::span<const double> probabilities) const {
   Json by_label = Json::object();
-  for (size_t i = 0; i < probabilities.size(); ++i)
+  for (size_t i = 0; i < probabilities.size(); ++i) {
     append_member(by_label, spec_.labels[i], probabilities[i]);
+  }
   return by_label;
 }
 
 std::unique_ptr<Task> make_task(const TaskSpec& spec) {
-  constexpr decltype(&make_qa) kMakers[] = {make_classify, make_multilabel, make_regress, make_qa};
-  return kMakers[static_cast<int>(spec.kind)](spec);
+  switch (spec.kind) {
+    case TaskKind::kClassify: return make_classify(spec);
+    case TaskKind::kMultilabel: return make_multilabel(spec);
+    case TaskKind::kRegress: return make_regress(spec);
+    case TaskKind::kQa: return make_qa(spec);
+  }
+  throw Error("there is no task number {}", static_cast<int>(spec.kind));
 }
 
 Split with_targets(Dataset data, const Task& task, const Events& events) {
@@ -53,8 +59,9 @@ Json score(const Task& task, const Split& split, const Estimates& estimates) {
   for (int64_t row = 0; row < split.data.groups.size(); ++row) {
     groups[split.data.groups[row]].push_back(row);
   }
-  for (const auto& [name, rows] : groups)
+  for (const auto& [name, rows] : groups) {
     append_member(scores["by"], std::string(name), over(rows));
+  }
   return scores;
 }
 

@@ -1,9 +1,9 @@
 // A task is a head, targets, a loss, a decoder and metrics.
 #pragma once
 
+#include "batch/packing.h"
+#include "batch/sampler.h"
 #include "data/bad_rows.h"
-#include "data/packing.h"
-#include "data/sampler.h"
 #include "tasks/estimates.h"
 #include "tasks/task_spec.h"
 
@@ -42,6 +42,8 @@ class Task {
   virtual int64_t target_columns() const { return 1; }
   // A row whose label does not fit the task is bad.
   virtual Matrix<float> targets(const Dataset& data, BadRows& bad) const = 0;
+  // The rows of each label, if the task has labels.
+  virtual std::vector<int64_t> label_counts(const Split&) const { return {}; }
   // Rows that are alike, for a sample to have its share of each kind. For qa, those of one context.
   virtual Strata strata(const Split& split) const = 0;
 

@@ -6,8 +6,8 @@
 namespace octavo {
 
 enum class TaskKind { kClassify, kMultilabel, kRegress, kQa };
+constexpr const char* kTaskNames[] = {"classify", "multilabel", "regress", "qa"};
 
-// "classify", "multilabel", "regress" or "qa".
 std::string_view to_string(TaskKind kind);
 // Nothing for "auto". Any other task is refused by name.
 std::optional<TaskKind> parse_task(std::string_view name);

@@ -118,8 +118,8 @@ Chars Nfc::operator()(CharSpan text) const {
 }
 
 Chars StripSpaces::operator()(CharSpan text) const {
-  while (left && !text.empty() && is_space(text.front().code)) text = text.subspan(1);
-  while (right && !text.empty() && is_space(text.back().code)) text = text.first(text.size() - 1);
+  if (left) text = strip_start(text);
+  if (right) text = strip_end(text);
   return {text.begin(), text.end()};
 }
 

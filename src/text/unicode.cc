@@ -60,6 +60,16 @@ bool starts_with(CharSpan text, std::u32string_view prefix) {
          std::ranges::equal(text.first(prefix.size()), prefix, {}, &Char::code);
 }
 
+CharSpan strip_start(CharSpan text) {
+  while (!text.empty() && is_space(text.front().code)) text = text.subspan(1);
+  return text;
+}
+
+CharSpan strip_end(CharSpan text) {
+  while (!text.empty() && is_space(text.back().code)) text = text.first(text.size() - 1);
+  return text;
+}
+
 bool is_space(char32_t code) {
   if (code < 0x80) return code == ' ' || (code >= '\t' && code <= '\r');
   return code == 0x85 || in_categories(code, UTF8PROC_CATEGORY_ZS, UTF8PROC_CATEGORY_ZP);

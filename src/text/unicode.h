@@ -29,6 +29,9 @@ Chars decode(std::string_view text);
 void append_utf8(char32_t code, std::string& text);
 
 bool starts_with(CharSpan text, std::u32string_view prefix);
+// Without the white space there.
+CharSpan strip_start(CharSpan text);
+CharSpan strip_end(CharSpan text);
 
 bool is_space(char32_t code);
 // What Python's str.isspace() accepts: the above, and the four separators of ASCII.

@@ -29,8 +29,9 @@ int64_t disk_bytes(const Job& job, const Strategy& strategy) {
   int64_t trained = 0;
   for (const WeightSpec& spec : programs.sharding().specs()) trained += element_count(spec.dims);
   int64_t model = bytes_of(weight_shapes(job.config, DType::kF32));
-  for (const auto& [name, file] : job.base.tokenizer_files)
+  for (const auto& [name, file] : job.base.tokenizer_files) {
     model += bytes_under(fs::canonical(file));
+  }
 
   // Those that are kept, those that a checkpoint would go back to, and the one being written.
   const int64_t models = job.valid ? std::min(2 * job.options.keep + 1, job.schedule.steps + 1) : 2;

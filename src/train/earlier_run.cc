@@ -3,7 +3,6 @@
 #include <fcntl.h>
 
 #include "job/identity.h"
-#include "step/engine.h"
 #include "train/model_store.h"
 #include "train/run_folder.h"
 

@@ -22,8 +22,9 @@ std::string make_card(const Job& job, const Json& scores) {
   };
   Json settings = job.settings();
   for (const char* split : {"train", "valid", "test"}) {
-    for (Json& path : settings[split])
+    for (Json& path : settings[split]) {
       path = fs::path(path).filename().string();  // One, or a list.
+    }
   }
   if (job.base.files.is_local()) settings["model"] = "a local folder";
   const TaskSpec& task = job.task->spec();

@@ -1,6 +1,7 @@
 #include "train/run.h"
 
 #include "base/strings.h"
+#include "step/divergence.h"
 #include "train/disk_space.h"
 #include "train/step_folders.h"
 
@@ -114,29 +115,28 @@ Json Run::conclude(std::string_view status, const Json& stopped_by, const Json& 
   const ModelStore& store = selection_->store();
   const int64_t model_step = store.best_step();
   const auto model = std::ranges::find(state.kept, model_step, &KeptModel::step);
-  Json summary = {
-      {"status", status},
-      {"stopped_by", stopped_by},
-      {"error", error},
-      {"platform", engine_.hardware().platform},
-      {"devices", engine_.hardware().devices()},
-      {"hosts", engine_.hardware().hosts},
-      {"steps", state.step},
-      {"examples", state.examples},
-      {"examples_per_second", ratio(tally.examples, seconds)},
-      {"tokens_per_second", ratio(tally.tokens, seconds)},
-      {"token_fill", ratio(tally.tokens, static_cast<double>(tally.computed_tokens))},
-      {"compiles", engine_.compiles()},
-      {"utilisation", ratio(tally.flops, seconds * peak_flops().value_or(0))},
-      {"host_wait_seconds", timing.host_wait},
-      {"seconds", timing.to_json()},
-      {"bottleneck", Advisor(job_, lockstep_.strategy(), engine_.hardware()).bottleneck(timing)},
-      {"peak_rss_mb", peak_rss_mb()},
-      {"checkpoint", or_null(loop_->checkpoint().string())},
-      {"model", model_step > 0 ? Json(store.best().string()) : Json()},
-      {"model_step", or_null(model_step)},
-      {"valid", model != state.kept.end() ? model->scores : Json()},
-      {"test", test_scores_}};
+  Json summary = {{"status", status},
+                  {"stopped_by", stopped_by},
+                  {"error", error},
+                  {"platform", engine_.hardware().platform},
+                  {"devices", engine_.hardware().devices()},
+                  {"hosts", engine_.hardware().hosts},
+                  {"steps", state.step},
+                  {"examples", state.examples},
+                  {"examples_per_second", ratio(tally.examples, seconds)},
+                  {"tokens_per_second", ratio(tally.tokens, seconds)},
+                  {"token_fill", ratio(tally.tokens, static_cast<double>(tally.computed_tokens))},
+                  {"compiles", engine_.compiles()},
+                  {"utilisation", ratio(tally.flops, seconds * peak_flops().value_or(0))},
+                  {"host_wait_seconds", timing.host_wait},
+                  {"seconds", timing.to_json()},
+                  {"bottleneck", Advisor(job_, lockstep_.strategy()).bottleneck(timing)},
+                  {"peak_rss_mb", peak_rss_mb()},
+                  {"checkpoint", or_null(loop_->checkpoint().string())},
+                  {"model", model_step > 0 ? Json(store.best().string()) : Json()},
+                  {"model_step", or_null(model_step)},
+                  {"valid", model != state.kept.end() ? model->scores : Json()},
+                  {"test", test_scores_}};
   // The summary is last, since it is what makes a run finished.
   events_.emit("end", summary);
   write_json(folder_.summary(), summary);

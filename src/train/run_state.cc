@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "hub/file_reader.h"
+#include "base/error.h"
 
 namespace octavo {
 namespace {

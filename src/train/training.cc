@@ -21,8 +21,9 @@ struct Training::Parts {
         engine(options, events),
         job(options, DataFiles(options), engine.devices().count(), events),
         trainer(engine, job, fitted_strategy(job, engine)) {
-    if (job.valid)
+    if (job.valid) {
       validator.emplace(engine, job.valid->data.tokens, trainer.strategy().validation());
+    }
   }
 
   void finish_oldest() {

@@ -58,9 +58,10 @@ void probe(TrainOptions options) {
   Json batches = Json::array({trainer.step().examples});
   write_gradients(job, trainer);
   for (int64_t step = 1; step < job.schedule.steps; ++step) {
-    batches.push_back(trainer.step().examples);
+    const Step started = trainer.step();
+    trainer.finish(started);
+    batches.push_back(started.examples);
   }
-  trainer.state().bad_step.download();  // Waits for the last step.
   write_json(options.out / "batches.json", batches);
 }
 

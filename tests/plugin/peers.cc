@@ -20,8 +20,9 @@ PJRT_CallbackError make_failure = [](PJRT_Error_Code code, const char* message, 
 };
 
 void throw_if_failed(PJRT_Error* failed) {
-  if (failed != nullptr)
+  if (failed != nullptr) {
     throw Failure(*std::unique_ptr<Failure>(reinterpret_cast<Failure*>(failed)));
+  }
 }
 
 template <class Call>

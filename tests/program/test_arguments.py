@@ -171,7 +171,9 @@ def test_a_config_may_come_before_the_files_to_inspect(tmp_path):
     data = write_csv(tmp_path / "d.csv", ["a", "b"], [("good", "yes"), ("bad", "no")])
     (tmp_path / "job").write_text("text: b\nlabel: a")
     for files in ([data], ["--", data]):
-        report = json.loads(octavo("inspect", "--json", "--config", tmp_path / "job", *files).stdout)
+        report = json.loads(
+            octavo("inspect", "--json", "--config", tmp_path / "job", *files).stdout
+        )
         assert (report["text"], report["label"]) == ("b", "a")
 
 

@@ -11,7 +11,7 @@ import pytest
 import xxhash
 from safetensors.numpy import load_file
 
-from harness import TINY, TRAIN, Run, edit_json, read_csv, train, write_csv
+from harness import TINY, TRAIN, Run, edit_json, octavo, read_csv, train, write_csv
 from runs import Running, assert_same, checkpoints_of, files_of, on_fake_tpu, train_job
 
 TPU = on_fake_tpu()
@@ -211,6 +211,8 @@ def test_too_little_memory_is_refused(toy, tmp_path, files):
     run = train(toy, tmp_path / "run", env=limited(tmp_path, files), status=2)
     assert re.search(r"at least 20. MB more of the host's memory, and 100.* MB of its", run.stderr)
     assert not run.folder.exists()
+    plan = octavo("plan", model=toy, train=TRAIN, env=limited(tmp_path, files), status=2)
+    assert "more of the host's memory" in plan.stderr
 
 
 def test_cached_files_are_free_and_a_cpu_step_shrinks_to_what_is(tmp_path):

@@ -181,8 +181,8 @@ using Sides = std::pair<int64_t, int64_t>;
 TEST(Tiling, KeepsUpToSixtyFourThreadsBusyOnABatchOfTweets) {
   for (const int threads : {1, 2, 3, 8, 24, 64}) {
     for (const auto& [rows, columns] : {Sides{816, 384}, {816, 3072}, {384, 384}, {3072, 768}}) {
-      for (const auto& [height, width] :
-           {Sides{8, 48}, {6, 16}}) {  // The tiles of AVX-512 and AVX2.
+      // The tiles of AVX-512 and AVX2.
+      for (const auto& [height, width] : {Sides{8, 48}, {6, 16}}) {
         const auto [down, across] =
             kernels::choose_tiling({rows, columns, 384, height, width, threads});
         const int64_t rounds = divide_up(down.parts * across.parts, threads);

@@ -2,6 +2,7 @@
 
 #include "support.h"
 #include "tasks/choose.h"
+#include "tasks/describe.h"
 #include "tasks/predictions.h"
 
 namespace octavo::test {
@@ -106,7 +107,7 @@ TEST(Labels, DecideTheTask) {
                                               {{"joy", "joy;love", ""}, TaskKind::kMultilabel},
                                               {{"[1]", "[]"}, TaskKind::kMultilabel}};
   for (const auto& test : cases) {
-    EXPECT_EQ(infer_task(labelled(test.first)).kind, test.second) << test.first[0];
+    EXPECT_EQ(infer_task(labelled(test.first), false).kind, test.second) << test.first[0];
   }
 }
 
@@ -118,7 +119,8 @@ TEST(Labels, ThatCouldMeanTwoTasksAskForTheFlag) {
                               {"Paris, France", "Lyon, France"},
                               numbers(30, 7, 3),
                               numbers(60, 1, 1)}) {
-    EXPECT_THAT([&] { infer_task(labelled(labels)); }, fails_with("pass --task")) << labels[1];
+    EXPECT_THAT([&] { infer_task(labelled(labels), false); }, fails_with("pass --task"))
+        << labels[1];
   }
 }
 

@@ -1,10 +1,10 @@
-#include "data/packing.h"
+#include "batch/packing.h"
 
 #include <numeric>
 #include <set>
 
 #include "base/arithmetic.h"
-#include "data/planner.h"
+#include "batch/planner.h"
 #include "graph/bundle.h"
 #include "graph/fused.h"
 #include "support.h"

@@ -1,9 +1,9 @@
-#include "data/sampler.h"
+#include "batch/sampler.h"
 
 #include <numeric>
 #include <set>
 
-#include "data/order.h"
+#include "batch/order.h"
 #include "support.h"
 
 namespace octavo::test {
@@ -90,8 +90,9 @@ TEST(Sampler, AStratifiedPickHasEachShareToWithinARow) {
       const std::vector<bool> is_picked =
           pick_stratified(classes, count, leaves_one, Random(trial));
       std::vector<int64_t> picked(classes.back() + 1);
-      for (size_t row = 0; row < classes.size(); ++row)
+      for (size_t row = 0; row < classes.size(); ++row) {
         picked[classes[row]] += is_picked[row] ? 1 : 0;
+      }
       return picked;
     };
     const std::vector<int64_t> sizes = stratum_sizes(classes), picked = picked_of_each(false),
@@ -112,8 +113,9 @@ TEST(Sampler, GroupsArePickedWholeAndNeverAll) {
     const std::vector<bool> is_picked =
         pick_groups(groups, static_cast<int64_t>(1 + random.below(groups.size())), Random(trial));
     std::set<int32_t> sides[2];
-    for (size_t row = 0; row < groups.size(); ++row)
+    for (size_t row = 0; row < groups.size(); ++row) {
       sides[is_picked[row] ? 1 : 0].insert(groups[row]);
+    }
     ASSERT_FALSE(sides[0].empty() || sides[1].empty());
     ASSERT_EQ(sides[0].size() + sides[1].size(), groups.back() + 1);
   }

@@ -1,5 +1,5 @@
 // What `plan` makes of more chips, from figures that stand in for the compiler's.
-#include "step/scaling.h"
+#include "plan/scaling.h"
 
 #include "support.h"
 

@@ -1,9 +1,9 @@
-#include "data/table.h"
+#include "table/table.h"
 
 #include <iconv.h>
 
-#include "data/limits.h"
 #include "support.h"
+#include "table/limits.h"
 
 namespace octavo::test {
 namespace {

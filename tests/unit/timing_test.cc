@@ -22,8 +22,9 @@ TEST(Intervals, FractionsOfAnEpochMeetItsEnd) {
   const Interval tenth("--x", "0.1epoch");
   for (int64_t length = 10; length < 200; ++length) {
     int count = 0;
-    for (int64_t step = 1; step <= 3 * length; ++step)
+    for (int64_t step = 1; step <= 3 * length; ++step) {
       count += tenth.ends_at(step, length, 0) ? 1 : 0;
+    }
     EXPECT_EQ(count, 30);
     EXPECT_TRUE(tenth.ends_at(3 * length, length, 0));
   }

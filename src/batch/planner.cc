@@ -1,0 +1,180 @@
+#include "batch/planner.h"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+#include <numeric>
+
+#include "base/arithmetic.h"
+
+namespace octavo {
+namespace {
+
+constexpr int64_t kTile = 128;
+constexpr int64_t kTokenUnit = 4;
+// A CPU compiles in seconds, so there a close fit is worth more than a shape that is in the cache.
+constexpr int64_t kOneRowFineness = 128;
+constexpr int64_t kSlotUnit = 8;
+constexpr int64_t kSampledSteps = 512;
+constexpr int64_t kExaminedExamples = 500'000;
+constexpr int64_t kInferenceTokens = 2048;
+
+// Costs are counted in tokens. A micro-batch makes a pass over the weights and the gradients.
+constexpr double kMicroBatchCost = 64;
+// Accumulating gradients takes a further pass. An accelerator computes so fast that it weighs more.
+constexpr double kOneRowAccumulationCost = 32, kAccumulationCost = 384;
+// In a row of this length, plain attention costs as much as all the rest.
+constexpr double kAttentionLength = 1024;
+
+int64_t total(std::span<const int32_t> lengths) {
+  return std::accumulate(lengths.begin(), lengths.end(), int64_t{0});
+}
+
+// The smallest shape with `tokens` on each device, in rows of at least `length`. It stays within
+// the limit where it can.
+PackShape shape_for(int64_t tokens, int64_t length, const PackLimits& limits) {
+  if (limits.one_row) {
+    const int64_t wanted = bucket(std::max(tokens, length), kTokenUnit, kOneRowFineness);
+    return {.devices = limits.devices,
+            .length = std::max(length, std::min(wanted, limits.micro_batch_tokens))};
+  }
+  length = bucket(length, kTile);
+  const int64_t most_rows = std::max<int64_t>(1, limits.micro_batch_tokens / length);
+  return {.devices = limits.devices,
+          .rows = std::min(bucket(divide_up(tokens, length), 1), most_rows),
+          .length = length};
+}
+
+// A long run is planned from its first steps, which are as random as any.
+int64_t examined_steps(const StepOrder& order, int64_t steps) {
+  return std::min(steps, std::max(kSampledSteps, kExaminedExamples / order.batch_size()));
+}
+
+// Tries shapes on a run's steps.
+class Search {
+ public:
+  Search(StepOrder& order, int64_t steps, const PackLimits& limits)
+      : order_(order), steps_(steps), limits_(limits) {
+    const int64_t examined = examined_steps(order, steps);
+    has_seen_all_ = examined == steps;
+    if (!has_seen_all_) longest_ = order.longest();
+    std::vector<int64_t> totals;
+    for (int64_t step = 0; step < examined; ++step) {
+      std::vector<int32_t> lengths = order.lengths(step);
+      longest_ = std::max<int64_t>(longest_, std::ranges::max(lengths));
+      batch_size_ = std::max(batch_size_, std::ssize(lengths));
+      largest_ = std::max(largest_, total(lengths));
+      if (step % divide_up(examined, kSampledSteps) != 0) continue;
+      totals.push_back(total(lengths));
+      sample_.push_back(std::move(lengths));
+    }
+    std::ranges::sort(totals);
+    typical_ = divide_up(totals[totals.size() / 2], limits.devices);
+  }
+
+  PackShape cheapest() {
+    try_rows_of(longest_);
+    // Longer rows cost more attention, but examples may fill them better.
+    for (const int64_t more : {kTile, 2 * kTile}) {
+      const int64_t length = bucket(longest_ + more, kTile);
+      if (!limits_.one_row && length <= limits_.micro_batch_tokens) try_rows_of(length);
+    }
+    return best_;
+  }
+
+  // Whether every step of the run has been seen to fit that shape.
+  bool is_proven() const { return is_proven_; }
+
+ private:
+  // Tries ever larger shapes, from an even share of a typical step, until none can be cheaper or
+  // the limit is reached.
+  void try_rows_of(int64_t length) {
+    const int64_t share = divide_up(typical_, divide_up(typical_, limits_.micro_batch_tokens));
+    for (int64_t tokens = share;;) {
+      PackShape shape = shape_for(tokens, length, limits_);
+      const int64_t capacity = shape.rows * shape.length;
+      if (capacity < tokens && tokens > share) return;
+      const int64_t parts = limits_.devices * std::max<int64_t>(1, typical_ / capacity);
+      shape.slots = bucket(divide_up(batch_size_, parts), kSlotUnit);
+
+      if (cost_of_one(shape) >= least_cost_) return;
+      if (const auto [cost, is_proven] = cost_of(shape); cost < least_cost_) {
+        is_proven_ = is_proven;
+        least_cost_ = cost;
+        best_ = shape;
+      }
+      tokens = std::max(tokens, capacity) + 1;
+    }
+  }
+
+  double cost_of_one(const PackShape& shape) const {
+    const double attention = limits_.one_row ? 0 : static_cast<double>(shape.length);
+    return static_cast<double>(shape.rows * shape.length) * (1 + attention / kAttentionLength) +
+           kMicroBatchCost;
+  }
+
+  // Of a mean step, and whether all steps are seen to fit. If any overflows, all of them
+  // accumulate.
+  std::pair<double, bool> cost_of(const PackShape& shape) {
+    int64_t count = 0;
+    for (const auto& lengths : sample_) count += std::ssize(lay_out_step(lengths, shape));
+    const bool may_fit = count == std::ssize(sample_) && shape.tokens() >= largest_;
+    const bool is_proven = may_fit && (limits_.one_row ? has_seen_all_ : holds_all(shape));
+    const double accumulation =
+        is_proven ? 0 : (limits_.one_row ? kOneRowAccumulationCost : kAccumulationCost);
+    const double micro_batches = static_cast<double>(count) / static_cast<double>(sample_.size());
+    return {(cost_of_one(shape) + accumulation) * micro_batches, is_proven};
+  }
+
+  bool holds_all(const PackShape& shape) {
+    for (int64_t step = 0; step < steps_; ++step) {
+      if (lay_out_step(order_.lengths(step), shape).size() > 1) return false;
+    }
+    return true;
+  }
+
+  StepOrder& order_;
+  int64_t steps_;
+  PackLimits limits_;
+  std::vector<std::vector<int32_t>> sample_;  // The lengths in some of the steps.
+  int64_t longest_ = 0, batch_size_ = 0;
+  int64_t typical_ = 0;  // The tokens that a step has for each device.
+  int64_t largest_ = 0;  // The most tokens in a step.
+  PackShape best_;
+  bool has_seen_all_ = false, is_proven_ = false;
+  double least_cost_ = std::numeric_limits<double>::infinity();
+};
+
+}  // namespace
+
+PackPlan plan_training(StepOrder& order, int64_t steps, const PackLimits& limits) {
+  Search search(order, steps, limits);
+  PackPlan plan{.shape = search.cheapest()};
+  const int64_t examined = examined_steps(order, steps);
+  if (examined < steps && !search.is_proven()) plan.most_micro_batches = 2;
+  int64_t tokens = 0;
+  for (int64_t step = 0; step < examined; ++step) {
+    const std::vector<int32_t> lengths = order.lengths(step);
+    const int64_t micro_batches = std::ssize(lay_out_step(lengths, plan.shape));
+    plan.most_micro_batches = std::max(plan.most_micro_batches, micro_batches);
+    plan.micro_batches += micro_batches;
+    tokens += total(lengths);
+  }
+  plan.token_fill =
+      static_cast<double>(tokens) / static_cast<double>(plan.micro_batches * plan.shape.tokens());
+  plan.micro_batches = plan.micro_batches * steps / examined;
+  return plan;
+}
+
+PackShape plan_inference(std::span<const int32_t> lengths, const PackLimits& limits) {
+  const int64_t tokens = total(lengths);
+  const int64_t longest = std::ranges::max(lengths);
+  // Four of the longest example, so that little is lost when the next one does not fit.
+  const int64_t wanted = std::max(kInferenceTokens, 4 * longest);
+  PackShape shape = shape_for(std::min(wanted, divide_up(tokens, limits.devices)), longest, limits);
+  const int64_t expected = divide_up(shape.rows * shape.length * std::ssize(lengths), tokens);
+  shape.slots = bucket(std::min(expected + expected / 4, std::ssize(lengths)), kSlotUnit);
+  return shape;
+}
+
+}  // namespace octavo

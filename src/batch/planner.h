@@ -1,0 +1,33 @@
+// Chooses, once, the static shape into which all of a run's examples are packed.
+#pragma once
+
+#include "batch/layout.h"
+#include "batch/order.h"
+
+namespace octavo {
+
+struct PackLimits {
+  int64_t devices = 1;
+  // With the attention kernel, which skips work across examples, a device has one long row. Plain
+  // attention costs the square of a row's length, so it gets short rows of whole tiles.
+  bool one_row = false;
+  // The most tokens on one device at a time. The longest example fits even if it is longer.
+  int64_t micro_batch_tokens = 4096;
+};
+
+// The figures of a run of over 500,000 examples are estimates, but a `most_micro_batches` of 1 is
+// sure.
+struct PackPlan {
+  PackShape shape;
+  int64_t micro_batches = 0;       // In the whole run.
+  int64_t most_micro_batches = 1;  // In any one step.
+  double token_fill = 0;           // Real tokens over computed ones.
+};
+
+// The shape in which the first `steps` steps take the least work.
+PackPlan plan_training(StepOrder& order, int64_t steps, const PackLimits& limits);
+
+// A shape for examples that need not be grouped into steps.
+PackShape plan_inference(std::span<const int32_t> lengths, const PackLimits& limits);
+
+}  // namespace octavo

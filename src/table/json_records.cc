@@ -1,0 +1,290 @@
+#include "table/json_records.h"
+
+#include <algorithm>
+#include <istream>
+
+#include "base/error.h"
+#include "base/strings.h"
+#include "table/limits.h"
+#include "table/usual_names.h"
+
+namespace octavo {
+namespace {
+
+using Event = Json::parse_event_t;
+
+constexpr std::string_view kListKeys[] = {"data", "examples", "records", "rows"};
+
+// The next line with its end, or nothing once it is past the limit of a row.
+std::optional<std::string_view> peek_line(TextStream& text, size_t from = 0) {
+  size_t end = 0;
+  while ((end = text.window().find_first_of("\r\n", from)) >= text.window().size() - 1 ||
+         text.window().empty()) {
+    if (text.window().size() > from + kMostRowBytes) return std::nullopt;
+    if (!text.widen()) return text.window().substr(from);
+  }
+  end += text.window().substr(end).starts_with("\r\n") ? 2 : 1;
+  return text.window().substr(from, end - from);
+}
+
+std::string cause_of(const Json::exception& error) {
+  const std::string_view cause = error.what();
+  return std::string(cause.substr(0, cause.find("; last read")).substr(cause.find(']') + 2));
+}
+
+bool is_list_of_objects(const Json& value) {
+  return value.is_array() && std::ranges::all_of(value, &Json::is_object);
+}
+
+// Whether the member holds SQuAD's paragraphs or questions, and is not just a column of that name.
+bool nests(const Json& item, const std::string& key) {
+  if ((key != "paragraphs" && key != "qas") || !is_list_of_objects(item[key])) return false;
+  const Json& list = item[key];
+  if (key == "qas") return !list.empty() || item.contains("context");
+  if (list.empty()) return item.size() == 1 + item.count("title") + item.count("id");
+  return std::ranges::any_of(list, [](const Json& paragraph) { return paragraph.contains("qas"); });
+}
+
+// Rather than columns, or a wrapper around the records.
+bool is_one_record(const Json& object) {
+  if (object.contains("paragraphs") || object.contains("qas")) return true;
+  if (std::ranges::all_of(object, &Json::is_structured)) return false;
+  Names keys;
+  for (const auto& entry : object.items()) keys.push_back(entry.key());
+  const auto holds_records = [](const Json& value) {
+    return is_list_of_objects(value) && value.size() > 1;
+  };
+  return count_known_names(keys, {}) > 1 || std::ranges::none_of(object, holds_records);
+}
+
+// Hands the parser the text a line at a time, to know where it is and how much it holds.
+class LineFeed : public std::streambuf {
+ public:
+  explicit LineFeed(TextStream& text) : text_(text) {}
+
+  int64_t line() const { return line_; }
+  size_t position() const { return fed_ - (egptr() - gptr()); }
+  void forget() { held_from_ = position(); }
+
+ private:
+  int_type underflow() override {
+    check_row_bytes(fed_ - held_from_, text_.path(), line_);
+    if (gptr() != nullptr && gptr()[-1] == '\n') ++line_;
+    if (text_.window().empty() && !text_.widen()) {
+      setg(nullptr, nullptr, nullptr);
+      return traits_type::eof();
+    }
+    const std::string_view rest = text_.window();
+    const size_t size = std::min(rest.find('\n'), rest.size() - 1) + 1;
+    char* begin = const_cast<char*>(rest.data());
+    setg(begin, begin, begin + size);
+    text_.skip(size);
+    fed_ += size;
+    return traits_type::to_int_type(*begin);
+  }
+
+  TextStream& text_;
+  int64_t line_ = 1;
+  size_t fed_ = 0, held_from_ = 0;
+};
+
+class Records {
+ public:
+  Records(TextStream& text, const RecordVisitor& visitor) : text_(text), visitor_(visitor) {}
+
+  struct Enough {};
+
+  void read_lines() {
+    for (row_.number = 1;; ++row_.number) {
+      const std::optional<std::string_view> line = peek_line(text_);
+      check_row_bytes(line ? line->size() : SIZE_MAX, text_.path(), row_.number);
+      if (line->empty()) return;
+      text_.skip(line->size());
+      row_.source = without_byte_order_mark(*line);
+      if (trim(row_.source).empty()) continue;
+      const Json item = Json::parse(
+          row_.source,
+          [&](int depth, Event event, Json& value) {
+            return follow(depth, event, value, row_.number);
+          },
+          /*allow_exceptions=*/false);
+      if (item.is_discarded()) {
+        refuse(
+            "it is not valid JSON\ncorrect it, with one whole object on each line, in UTF-8, and "
+            "with null for NaN");
+      } else {
+        add(item);
+      }
+    }
+  }
+
+  // Items are handed on, and dropped from the document, as soon as they are whole.
+  void read_document() {
+    is_document_ = true;
+    std::istream stream(&feed_);
+    Json rest;
+    try {
+      rest = Json::parse(stream, [&](int depth, Event event, Json& value) {
+        return follow(depth, event, value, feed_.line()) && !takes(depth, event, value);
+      });
+    } catch (const Json::exception& error) {
+      throw InputError("{} is not valid JSON: {}\ncorrect it, or save the file again",
+                       text_.path().string(), cause_of(error));
+    }
+    if (!rest.is_object() || !list_key_.empty()) return;
+    if (!is_one_record(rest)) {
+      throw InputError(
+          "{} is one object of lists or objects, and not a list of examples\n"
+          "save an object for each example, as pandas does with orient=\"records\"",
+          text_.path().string());
+    }
+    add(rest);
+  }
+
+ private:
+  struct Level {
+    std::string key;  // The last one, in an object.
+    size_t keys = 0;
+    bool is_array = false;
+  };
+
+  // Keeps track of where the parser is, and of the limits.
+  bool follow(size_t depth, Event event, const Json& value, int64_t line) {
+    if (event == Event::key) {
+      levels_[depth - 1].key = value.get<std::string>();
+      check_columns(++levels_[depth - 1].keys, text_.path(), line);
+    } else if (event == Event::object_start || event == Event::array_start) {
+      if (depth >= kDeepestJson) {
+        throw InputError(
+            "{}: the JSON is nested deeper than the limit of {}\ngive each example as a flat "
+            "object",
+            at_line(text_.path(), line), kDeepestJson);
+      }
+      levels_[depth] = {.is_array = event == Event::array_start};
+      if (is_document_ && depth == 1 && levels_[1].is_array && list_key_.empty() &&
+          std::ranges::count(kListKeys, levels_[0].key) > 0) {
+        list_key_ = levels_[0].key;
+      }
+    }
+    return true;
+  }
+
+  // Whether the value that the parser has just finished is an item or a paragraph, and so is taken.
+  bool takes(size_t depth, Event event, Json& value) {
+    if (event != Event::object_end && event != Event::array_end && event != Event::value) {
+      return false;
+    }
+    const size_t items = levels_[0].is_array ? 1 : 2;
+    if (depth < items || (items == 2 && (list_key_.empty() || levels_[0].key != list_key_ ||
+                                         !levels_[1].is_array))) {
+      return false;
+    }
+    if (depth == items) {
+      if (paragraphs_.empty()) {
+        add(value);
+      } else {
+        add_paragraphs(value);
+      }
+      article_ = Json::object();
+      paragraphs_from_ = feed_.position();
+    } else if (depth == items + 2 && levels_[items].key == "paragraphs" &&
+               levels_[items + 1].is_array) {
+      // They wait for the article's other members, unless a file has put all in one article.
+      paragraphs_.push_back(value);
+      if (feed_.position() > paragraphs_from_ + kMostRowBytes) add_paragraphs(article_);
+    } else {
+      if (depth == items + 1 && value.is_string()) article_[levels_[items].key] = value;
+      return false;
+    }
+    feed_.forget();
+    return true;
+  }
+
+  void add_paragraphs(Json article) {
+    article["paragraphs"] = std::exchange(paragraphs_, Json::array());
+    paragraphs_from_ = feed_.position();
+    add(article);
+  }
+
+  // `outer` holds the members of the article and the paragraph around `item`.
+  void add(const Json& item, const Json& outer = Json::object()) {
+    if (!item.is_object()) {
+      return refuse(
+          fmt::format("expected an object, got {}\ngive each example as an object, with a member "
+                      "for each column",
+                      quote(to_line(item))));
+    }
+    Json record = outer;
+    const Json* inner = nullptr;
+    for (const auto& entry : item.items()) {
+      if (nests(item, entry.key())) {
+        inner = &entry.value();
+      } else {
+        record[entry.key()] = entry.value();
+      }
+    }
+    if (inner != nullptr) {
+      for (const Json& next : *inner) add(next, record);
+      return;
+    }
+    if (member<Json>(record, "is_impossible") == Json(true)) record["answers"] = Json::array();
+    hand_on(record, "");
+  }
+
+  void refuse(const std::string& fault) { hand_on(nullptr, fault); }
+
+  void hand_on(const Json& record, const std::string& fault) {
+    if (is_document_) ++row_.number;
+    row_.fault = fault;
+    if (!visitor_(record, row_)) throw Enough();
+  }
+
+  TextStream& text_;
+  const RecordVisitor& visitor_;
+  Row row_;
+  Level levels_[kDeepestJson];
+
+  bool is_document_ = false;
+  std::string list_key_;  // Under which a document that is an object has its items.
+  LineFeed feed_{text_};
+  Json article_ = Json::object(), paragraphs_ = Json::array();
+  size_t paragraphs_from_ = 0;
+};
+
+}  // namespace
+
+JsonLayout json_layout(TextStream& text, std::string_view extension) {
+  const std::string_view start = trim(text.window());
+  const bool is_named = extension.find("json") != extension.npos;
+  const bool is_object = start.starts_with('{');
+  const bool is_named_lines = extension == ".jsonl" || extension == ".ndjson";
+  if (!is_object && !start.starts_with('[')) {
+    if (is_named_lines) return JsonLayout::kLines;
+    return is_named ? JsonLayout::kDocument : JsonLayout::kNone;
+  }
+  if (!is_named && !trim(start.substr(1)).starts_with(is_object ? '"' : '{')) {
+    return JsonLayout::kNone;
+  }
+  if (!is_object) return JsonLayout::kDocument;
+
+  // A document goes on from its first line with a member, or has only that line.
+  const size_t from = start.data() - text.window().data();
+  const std::optional<std::string_view> first = peek_line(text, from);
+  if (!first) return JsonLayout::kDocument;
+  const bool is_whole = trim(*first).ends_with('}');
+  const size_t second = from + first->size();
+  if (trim(text.window().substr(second)).empty()) text.widen();
+  const std::string_view rest = trim(text.window().substr(second));
+  return (is_whole && !rest.empty() && rest.find_first_of(",]}") != 0) ||
+                 (is_named_lines && rest.starts_with('{'))
+             ? JsonLayout::kLines
+             : JsonLayout::kDocument;
+}
+
+void read_json_records(TextStream& text, JsonLayout layout, const RecordVisitor& visitor) try {
+  Records records(text, visitor);
+  layout == JsonLayout::kLines ? records.read_lines() : records.read_document();
+} catch (const Records::Enough&) {  // The parser has no other way to stop.
+}
+
+}  // namespace octavo

@@ -1,0 +1,282 @@
+#include "table/table.h"
+
+#include <algorithm>
+#include <map>
+
+#include "base/error.h"
+#include "table/dialect.h"
+#include "table/quoting.h"
+#include "text/unicode.h"
+
+namespace octavo {
+namespace {
+
+// Says when enough of the first rows have been seen.
+class SampleBudget {
+ public:
+  bool spend(size_t fields, size_t bytes) {
+    bytes_ -= static_cast<int64_t>(fields * sizeof(std::string) + bytes);
+    return --rows_ > 0 && bytes_ > 0;
+  }
+
+ private:
+  int64_t rows_ = 10'000, bytes_ = 4'000'000;
+};
+
+// A string is its own text, null is an empty one, and any other value is its JSON.
+void set_field(std::string& field, const Json& value) {
+  if (!value.is_null()) field = value.is_string() ? value.get<std::string>() : to_line(value);
+}
+
+bool is_same_name(std::string_view field, std::string_view name) {
+  const auto lower = [](unsigned char c) { return std::tolower(c); };
+  return std::ranges::equal(trim(without_byte_order_mark(field)), trim(name), {}, lower, lower);
+}
+
+Json describe_text(const char* name, const TextStream& text, const ReadOptions& options) {
+  Json pass = {{"format",
+                {{"name", name},
+                 {"compression", or_null(std::string(text.unpacker().compression()))},
+                 {"encoding", text.encoding()}}},
+               {"notes", Json::array()}};
+  if (options.encoding.empty() && text.encoding() == TextStream::kWestern) {
+    pass["notes"].push_back(
+        "it is not UTF-8, and is read as Windows-1252; --encoding names another");
+  }
+  return pass;
+}
+
+}  // namespace
+
+Table::Table(Input input, ReadOptions options)
+    : input_(std::move(input)), options_(std::move(options)) {
+  if (input_.conversion) {
+    options_.encoding = "UTF-8";
+    options_.separator = ",";
+    options_.quoting = "on";
+    if (!input_.conversion->is_sheet) layout_ = JsonLayout::kLines;
+  }
+  TextStream text(input_, options_.encoding);
+  if (options_.separator.empty() && !trim(text.window()).empty()) {
+    layout_ = json_layout(text, input_.extension());
+  }
+  layout_ == JsonLayout::kNone ? open_csv() : open_json();
+}
+
+std::string_view Table::unit() const {
+  if (input_.conversion && !input_.conversion->is_sheet) return "row";
+  return layout_ == JsonLayout::kDocument ? "record" : "line";
+}
+
+// The columns are the members of the first records.
+void Table::open_json() {
+  TextStream text(input_, options_.encoding);
+  std::map<std::string, std::string> seen;
+  std::string fault;
+  SampleBudget budget;
+  read_json_records(text, layout_, [&](const Json& record, Row& row) {
+    if (fault.empty() && !row.fault.empty()) {
+      fault = fmt::format("{}: {}", at_line(path(), row.number, unit()), row.fault);
+    }
+    for (const auto& entry : record.items()) {
+      const auto [other, is_new] = seen.emplace(folded(entry.key()), entry.key());
+      const bool is_twin = other->second != entry.key() && record.contains(other->second) &&
+                           std::ranges::count(header_, entry.key()) == 0;
+      if (is_new || is_twin) header_.push_back(entry.key());
+    }
+    check_columns(header_.size(), path(), row.number);
+    return budget.spend(record.size(), row.source.size());
+  });
+  if (header_.empty() && !fault.empty()) throw InputError("{}", fault);
+  if (header_.empty()) {
+    throw InputError("{} has no records\nadd an object for each example", path().string());
+  }
+  take_sample();
+}
+
+void Table::open_csv() {
+  dialect_ = sniff_dialect(input_, options_);
+  CsvReader reader(input_, options_.encoding, dialect_);
+  Row row;
+  reader.next(row);
+  if (row.fault.empty() && !is_utf8(row.source) && options_.header != "no") {
+    row.fault = "the first row is not UTF-8\nsave it as UTF-8, or name the file's --encoding";
+  }
+  if (!row.fault.empty()) throw InputError("{}: {}", at_line(path(), row.number), row.fault);
+  header_ = first_row_ = row.fields;
+
+  // R leaves the column of row numbers out of the header.
+  int64_t numbered = 0, rows = 0;
+  for (; rows < 20 && reader.next(row); ++rows) {
+    if (row.fields.size() == header_.size() + 1 && row.fields[0] == std::to_string(rows + 1)) {
+      ++numbered;
+    }
+  }
+  if (rows > 1 && numbered == rows) header_.insert(header_.begin(), "");
+
+  take_sample();
+  first_is_ = options_.header == "yes" ? FirstRow::kHeader : FirstRow::kExample;
+  if (options_.header == "auto") first_is_ = judge_first_row(header_, sample_, options_.names);
+  if (first_is_ == FirstRow::kUnclear) {
+    throw InputError(
+        "the first row of {} could be a header or an example\nits fields are {}\npass --header yes "
+        "or --header no",
+        path().string(), quote_some(header_));
+  }
+  if (has_header()) return;
+  for (size_t i = 0; i < header_.size(); ++i) header_[i] = std::to_string(i + 1);
+  take_sample();
+}
+
+void Table::take_sample() {
+  sample_.clear();
+  SampleBudget budget;
+  const RowVisitor keep = [&](Row& row) {
+    size_t bytes = 0;
+    for (const std::string& field : row.fields) bytes += field.size();
+    if (row.fault.empty()) sample_.push_back(row.fields);
+    return budget.spend(row.fields.size(), bytes);
+  };
+  layout_ == JsonLayout::kNone ? visit_csv(dialect_, keep, nullptr) : visit_json(keep, nullptr);
+}
+
+Json Table::visit(const RowVisitor& visitor, size_t* position) const {
+  Json pass = visit_text(visitor, position);
+  if (const auto& conversion = input_.conversion) {
+    pass["format"] = {
+        {"name", conversion->format}, {"compression", nullptr}, {"encoding", nullptr}};
+  }
+  return pass;
+}
+
+Json Table::visit_text(const RowVisitor& visitor, size_t* position) const {
+  if (layout_ != JsonLayout::kNone) return visit_json(visitor, position);
+  Dialect dialect = dialect_;
+  if (may_have_literal_quotes(dialect, options_)) {
+    if (!has_quoting_) has_quoting_ = has_quoting(input_, options_, dialect, INT64_MAX);
+    if (!has_quoting_) {
+      throw InputError(
+          "{} has quotes that look like CSV's, and others that look like part of the text\n"
+          "pass --quoting on or --quoting off",
+          path().string());
+    }
+    dialect.has_quoting = *has_quoting_;
+  }
+  return visit_csv(dialect, visitor, position);
+}
+
+Json Table::visit_json(const RowVisitor& visitor, size_t* position) const {
+  std::map<std::string, size_t> columns;
+  for (size_t i = 0; i < header_.size(); ++i) columns.emplace(header_[i], i);
+  for (size_t i = 0; i < header_.size(); ++i) columns.emplace(folded(header_[i]), i);
+  TextStream text(input_, options_.encoding);
+  read_json_records(text, layout_, [&](const Json& record, Row& row) {
+    row.fields.resize(header_.size());
+    for (std::string& field : row.fields) field.clear();
+    for (const auto& entry : record.items()) {
+      auto column = columns.find(entry.key());
+      if (column == columns.end()) column = columns.find(folded(entry.key()));
+      if (column != columns.end()) set_field(row.fields[column->second], entry.value());
+    }
+    if (position != nullptr) *position = text.unpacker().position();
+    return visitor(row);
+  });
+  return describe_text(layout_ == JsonLayout::kLines ? "JSON Lines" : "JSON", text, options_);
+}
+
+// Files that were joined end to end each bring their header.
+bool Table::repeats_header(const Row& row) const {
+  return has_header() && std::ranges::equal(row.fields, first_row_, is_same_name);
+}
+
+bool Table::reorders_header(const Fields& fields) const {
+  return first_is_ == FirstRow::kHeader && fields.size() > 1 &&
+         std::ranges::is_permutation(fields, first_row_) && !looks_like_value(fields[0]);
+}
+
+void Table::check_shape(Row& row, const Dialect& dialect) const {
+  if (!row.fault.empty()) return;
+  // A separator at the end of some lines adds or drops a column that has neither name nor value.
+  Fields& fields = row.fields;
+  while (fields.size() > header_.size() && trim(fields.back()).empty()) fields.pop_back();
+  if (fields.size() + 1 == header_.size() && trim(first_row_.back()).empty()) fields.emplace_back();
+
+  if (!is_utf8(row.source)) {
+    row.fault = "the text is not UTF-8\nsave the file as UTF-8, or name its --encoding";
+  } else if (fields.size() != header_.size()) {
+    row.fault = fmt::format(
+        "the row has {}, but the {} has {}\ngive it all its fields, with double quotes around any "
+        "that holds a separator or a line break; or name the file's --separator, which may be none",
+        counted(std::ssize(fields), "field"), has_header() ? "header" : "first row",
+        header_.size());
+  } else if (reorders_header(fields)) {
+    // The rows below it have their columns in its order, so skipping it would be no cure.
+    throw InputError(
+        "{}: the header comes again, with its columns in another order\ngive each part as a file "
+        "of its own",
+        at_line(path(), row.number));
+  } else if (options_.quoting == "auto" && swallows_rows(row, dialect)) {
+    row.fault =
+        "a quoted field runs over what look like further rows\n"
+        "pass --quoting off if its quotes are part of the text, or else --quoting on";
+  }
+}
+
+Json Table::visit_csv(const Dialect& dialect, const RowVisitor& visitor, size_t* position) const {
+  CsvReader reader(input_, options_.encoding, dialect);
+  const bool is_list = header_.size() == 1;
+  int64_t blank_lines = 0, repeats = 0;
+  Row row;
+  if (has_header()) reader.next(row);
+  for (bool goes_on = true; goes_on && reader.next(row);) {
+    if (position != nullptr) *position = reader.text().unpacker().position();
+    if (row.fault.empty() && is_blank(row.fields) && !(is_list && reader.quoted()[0])) {
+      blank_lines += is_list ? 1 : 0;
+      continue;
+    }
+    if (!is_list && repeats_header(row)) {
+      ++repeats;
+      continue;
+    }
+    for (; goes_on && blank_lines > 0; --blank_lines) {
+      Row empty{.fields = {""}, .number = row.number - blank_lines};
+      goes_on = visitor(empty);
+    }
+    check_shape(row, dialect);
+    goes_on = goes_on && visitor(row);
+  }
+
+  Json pass = describe_text(dialect.separator == '\t' ? "TSV" : "CSV", reader.text(), options_);
+  const bool has_separator = dialect.separator != Dialect::kNoSeparator;
+  pass["format"].update(
+      {{"separator", has_separator ? Json(std::string(1, dialect.separator)) : Json()},
+       {"quoting", dialect.has_quoting},
+       {"header", has_header()},
+       {"skipped_lines", dialect.lines_above}});
+  for (const std::string& note : notes_on_start()) pass["notes"].push_back(note);
+  if (repeats > 0) {
+    pass["notes"].push_back(fmt::format("left out {} of the header", counted(repeats, "repeat")));
+  }
+  return pass;
+}
+
+std::vector<std::string> Table::notes_on_start() const {
+  std::vector<std::string> notes;
+  if (dialect_.lines_above > 0 && !options_.skip_lines) {
+    notes.push_back(fmt::format("the table begins on line {}; --skip-lines sets that",
+                                dialect_.lines_above + 1));
+  }
+  if (options_.header == "auto" && first_is_ != FirstRow::kHeader) {
+    notes.emplace_back(
+        has_header() ? "the first row is taken as the header; --header no makes it an example"
+                     : "the first row is taken as an example; --header yes makes it the header");
+  }
+  return notes;
+}
+
+Json Table::identity() const {
+  return {layout_,          dialect_.separator, dialect_.is_padded, dialect_.lines_above,
+          options_.quoting, options_.encoding,  has_header(),       notes_on_start()};
+}
+
+}  // namespace octavo

@@ -1,0 +1,124 @@
+#include "tasks/describe.h"
+
+#include <algorithm>
+#include <set>
+
+#include "base/strings.h"
+#include "table/limits.h"
+#include "tasks/answers.h"
+#include "tasks/label_forms.h"
+
+namespace octavo {
+namespace {
+
+// Tells of spellings that are taken as one.
+Names merged_labels(const Spellings& spellings, const Dataset& train, bool is_exact,
+                    const Events& events) {
+  Names labels = distinct_labels(spellings, is_exact);
+  if (labels.size() > kMostClasses) {
+    throw InputError(
+        "{} has more than the limit of {} classes\nchoose the column with --label, or pass --task "
+        "regress for amounts",
+        label_column(train), with_commas(kMostClasses));
+  }
+  const std::set<std::string> kept(labels.begin(), labels.end());
+  for (const std::string& spelling : distinct_labels(spellings, /*is_exact=*/true)) {
+    if (kept.contains(spelling)) continue;
+    events.note(fmt::format("the label {} is read as {}; --exact-labels keeps such spellings apart",
+                            quote(spelling), quote(labels[*LabelIndex(labels).find(spelling)])));
+    break;
+  }
+  return labels;
+}
+
+// The column's own classes keep their order, so that a model's outputs have the data set's numbers.
+Names as_declared(const Names& found, const Dataset& train) {
+  Spellings spellings;
+  for (const std::string& name : train.classes) ++spellings[std::string(trim(name))];
+  const LabelIndex declared(train.classes);
+  const bool fits =
+      distinct_labels(spellings, /*is_exact=*/true).size() == train.classes.size() &&
+      std::ranges::all_of(found, [&](auto& label) { return declared.find(label).has_value(); });
+  return fits ? train.classes : found;
+}
+
+Names find_classes(const Dataset& train, bool is_exact, const Events& events) {
+  require_one_label_column(train, TaskKind::kClassify);
+  Spellings spellings = spellings_in(train.labels);
+  if (!is_exact) spellings = without_missing(std::move(spellings));
+  if (is_soft(distinct_labels(spellings, /*is_exact=*/true))) return {"0", "1"};
+  Names classes = merged_labels(spellings, train, is_exact, events);
+  if (classes.empty()) {
+    throw UnclearTask("{} has no labels\nchoose the column with --label", label_column(train));
+  }
+  if (classes.size() < 2) {
+    throw UnclearTask(
+        "{} has a single class, {}\nadd examples of another class, or choose the column with "
+        "--label",
+        label_column(train), quote(classes.at(0)));
+  }
+  return as_declared(classes, train);
+}
+
+Names find_multiple_labels(const Dataset& train, bool is_exact, const Events& events) {
+  const auto is_one_label = [&] {
+    return train.labels.all_of(is_share) && (train.labels.all_of(std::not_fn(is_list)) ||
+                                             has_decimal_commas(spellings_in(train.labels)));
+  };
+  if (train.columns.label.size() > 1 || is_one_label()) return train.columns.label;
+  Spellings items;
+  if (const auto length = length_of_marks(train)) {
+    while (items.size() < *length) items.emplace(std::to_string(items.size()), 1);
+  } else {
+    const bool are_spaced = train.labels.all_of(std::not_fn(is_list));  // What else could separate?
+    train.labels.all_of([&](std::string_view list) {
+      for (const std::string& item : are_spaced ? split_at(list, " ") : parse_list(list)) {
+        ++items[item];
+      }
+      return items.size() <= 2 * kMostClasses;
+    });
+  }
+  Names labels = merged_labels(items, train, is_exact, events);
+  if (labels.empty()) {
+    throw UnclearTask("{} has no labels\nchoose the column with --label", label_column(train));
+  }
+  return as_declared(labels, train);
+}
+
+}  // namespace
+
+TaskSpec describe_task(TaskKind kind, Dataset& train, bool has_exact_labels, const Events& events) {
+  TaskSpec spec{.kind = kind};
+  if (kind == TaskKind::kClassify) spec.labels = find_classes(train, has_exact_labels, events);
+  if (kind == TaskKind::kMultilabel) {
+    spec.labels = find_multiple_labels(train, has_exact_labels, events);
+  }
+  if (kind == TaskKind::kQa) {
+    check_answers(train, events);
+    const int64_t unanswerable = count_unanswerable(train);
+    if (unanswerable == train.rows()) {
+      throw UnclearTask(
+          "{} has no answers\nchoose the column with --label, or train on another file",
+          label_column(train));
+    }
+    if (unanswerable > 0) spec.thresholds = {0};
+  }
+  if (const auto alike = look_alikes(spec.labels)) {
+    events.note(fmt::format("{} and {} are two classes; spell them alike if they are one",
+                            quote(alike->first), quote(alike->second)));
+  }
+  return spec;
+}
+
+size_t positive_class(const TaskSpec& spec, const std::string& wanted) {
+  const LabelIndex index(spec.labels);
+  if (wanted.empty()) return spec.is_binary() && index.find("0") ? index.find("1").value_or(1) : 1;
+  if (!spec.is_binary()) {
+    throw InputError("--positive-label needs a task with two classes\nleave it out");
+  }
+  if (const auto found = index.find(wanted)) return *found;
+  throw InputError("--positive-label {} is not a class\nchoose one of {}", quote(wanted),
+                   quote_some(spec.labels));
+}
+
+}  // namespace octavo

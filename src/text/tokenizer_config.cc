@@ -1,0 +1,111 @@
+#include "text/tokenizer_config.h"
+
+#include <algorithm>
+
+#include "base/json.h"
+
+namespace octavo {
+namespace {
+
+// The class that takes tokenizer.json as it is. transformers 5 calls it TokenizersBackend too.
+constexpr const char* kGenericClass = "PreTrainedTokenizerFast";
+
+bool is_generic(const Document& settings) {
+  return class_of(settings) == kGenericClass || class_of(settings) == "TokenizersBackend";
+}
+
+template <class Step, class Variant>
+bool is_only(const std::vector<Variant>& steps) {
+  return steps.size() == 1 && std::holds_alternative<Step>(steps[0]);
+}
+
+// A class of transformers 5 takes little more than the vocabulary from tokenizer.json, and builds
+// its family's usual steps from the config. This is the family whose steps `parts` has, if any.
+// Unigram is in none, since its classes read the scores with another last bit.
+enum class Family { kOther, kBert, kRoberta, kBertweet };
+
+Family family_of(const TokenizerParts& parts) {
+  if (std::holds_alternative<FastBpe>(parts.model)) return Family::kBertweet;
+  if (std::holds_alternative<WordPiece>(parts.model) &&
+      is_only<BertNormalizer>(parts.normalizers) && is_only<SplitAtSpaces>(parts.splitters)) {
+    return Family::kBert;
+  }
+  if (std::holds_alternative<Bpe>(parts.model) && parts.normalizers.empty() &&
+      is_only<ByteLevel>(parts.splitters)) {
+    return Family::kRoberta;
+  }
+  return Family::kOther;
+}
+
+// The generic class has no usual special tokens, and hands on type ids only if it is told to.
+void record_generic(const TokenizerParts& parts, Document& config) {
+  config["tokenizer_class"] = kGenericClass;
+  for (const SpecialRoles& roles : {kBertRoles, kRobertaRoles}) {
+    for (const auto& [role, usual] : roles) {
+      if (std::ranges::count(parts.added, usual, &AddedToken::content) > 0) {
+        config.emplace(role, usual);
+      }
+    }
+  }
+  if (parts.pair.type_change) {
+    config.emplace("model_input_names", Document{"input_ids", "token_type_ids", "attention_mask"});
+  }
+}
+
+}  // namespace
+
+Document read_document(const TokenizerFiles& files, const std::string& name) {
+  if (!files.contains(name)) return Document::object();
+  return read_object(files.at(name));
+}
+
+Document read_settings(const TokenizerFiles& files) {
+  Document settings = read_document(files, kConfig);
+  if (!settings.contains("added_tokens_decoder")) {
+    settings.update(read_document(files, "special_tokens_map.json"));
+  }
+  return settings;
+}
+
+std::string class_of(const Document& settings) {
+  return member<std::string>(settings, "tokenizer_class").value_or("");
+}
+
+void apply_settings(const Document& settings, TokenizerParts& parts) {
+  const auto setting = [&](const char* name) { return member<bool>(settings, name); };
+  const Family family = is_generic(settings) ? Family::kOther : family_of(parts);
+  const auto prefix = setting("add_prefix_space");
+  if (family == Family::kBert) {
+    auto& bert = std::get<BertNormalizer>(parts.normalizers[0]);
+    if (const auto lower = setting("do_lower_case")) bert.lowercase = bert.strip_accents = *lower;
+    bert.strip_accents = setting("strip_accents").value_or(bert.strip_accents);
+    bert.isolate_cjk = setting("tokenize_chinese_chars").value_or(bert.isolate_cjk);
+  } else if (family == Family::kRoberta && (prefix || setting("trim_offsets"))) {
+    bool& adds = std::get<ByteLevel>(parts.splitters[0]).add_prefix_space;
+    adds = prefix.value_or(adds);
+    parts.trim = trim_for(setting("trim_offsets").value_or(parts.trim != Trim::kNone), adds);
+  }
+}
+
+void record_settings(const TokenizerParts& parts, Document& config) {
+  switch (is_generic(config) ? Family::kOther : family_of(parts)) {
+    case Family::kBert: {
+      const auto& bert = std::get<BertNormalizer>(parts.normalizers[0]);
+      config["do_lower_case"] = bert.lowercase;
+      if (bert.strip_accents != bert.lowercase) config["strip_accents"] = bert.strip_accents;
+      config["tokenize_chinese_chars"] = bert.isolate_cjk;
+      break;
+    }
+    case Family::kRoberta:
+      config["add_prefix_space"] = std::get<ByteLevel>(parts.splitters[0]).add_prefix_space;
+      config["trim_offsets"] = parts.trim != Trim::kNone;
+      break;
+    case Family::kBertweet:
+      config["tokenizer_class"] = "BertweetTokenizer";
+      config["normalization"] = !parts.normalizers.empty();
+      break;
+    case Family::kOther: record_generic(parts, config);
+  }
+}
+
+}  // namespace octavo
