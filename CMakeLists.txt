@@ -20,21 +20,25 @@ if(OCTAVO_CCACHE AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
 endif()
 
 include(cmake/dependencies.cmake)
+include(cmake/units.cmake)
 
 # Designated initialisers leave members at their defaults on purpose.
 add_compile_options(-Wall -Wextra -Wpedantic -Wno-missing-field-initializers)
 
-file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS src/*.cc)
-file(GLOB program_sources CONFIGURE_DEPENDS src/cli/*.cc)
-list(REMOVE_ITEM library_sources ${program_sources})
 if(OCTAVO_FUZZ)
-  file(GLOB library_sources CONFIGURE_DEPENDS src/base/*.cc src/text/*.cc src/table/*.cc
-    src/data/*.cc
+  folder_units(library_sources src/base/*.cc src/text/*.cc src/table/*.cc src/data/*.cc
     src/hub/pickle.cc src/hub/*tensor*.cc src/hub/torch_file.cc src/hub/zip.cc
     src/train/checkpoint.cc src/train/run_state.cc)
+else()
+  folder_units(library_sources src/*/*.cc EXCEPT "/(cli|kernels)/[^/]+$")
+
+  # Each kernel includes itself once for each instruction set, so it is a unit alone. They rely on
+  # their fixed-size loops being unrolled, in every kind of build.
+  file(GLOB kernel_sources CONFIGURE_DEPENDS src/kernels/*.cc)
+  set_source_files_properties(${kernel_sources} PROPERTIES COMPILE_OPTIONS -O3)
 endif()
 
-add_library(octavo_library STATIC ${library_sources})
+add_library(octavo_library STATIC ${library_sources} ${kernel_sources})
 target_include_directories(octavo_library PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/src>)
 target_include_directories(octavo_library SYSTEM PRIVATE
   ${cpu_plugin}/include ${ffi_headers} ${mpi_INCLUDE_DIRS})
@@ -48,24 +52,19 @@ target_link_libraries(octavo_library
           PkgConfig::zstd ZLIB::ZLIB hwy::hwy ${CMAKE_DL_LIBS})
 
 # The names of emoji and of HTML's entities, for BERTweet.
-set(tweet_tables ${PROJECT_BINARY_DIR}/tweet_tables.inc)
+set(tweet_tables ${OCTAVO_UNITS}/tweet_tables.inc)
 add_custom_command(OUTPUT ${tweet_tables}
   COMMAND Python::Interpreter ${PROJECT_SOURCE_DIR}/scripts/tweet_tables.py
           ${OCTAVO_EMOJI_LIST} ${tweet_tables}
   DEPENDS scripts/tweet_tables.py ${OCTAVO_EMOJI_LIST})
-set_source_files_properties(src/text/tweets.cc PROPERTIES
-  OBJECT_DEPENDS ${tweet_tables} INCLUDE_DIRECTORIES ${PROJECT_BINARY_DIR})
-
-# The kernels rely on their fixed-size loops being unrolled, in every kind of build.
-file(GLOB kernel_sources CONFIGURE_DEPENDS src/kernels/*.cc)
-set_source_files_properties(${kernel_sources} PROPERTIES COMPILE_OPTIONS -O3)
+set_source_files_properties(${OCTAVO_UNITS}/text.cc PROPERTIES
+  OBJECT_DEPENDS ${tweet_tables} INCLUDE_DIRECTORIES ${OCTAVO_UNITS})
 
 # The PJRT and FFI headers give struct members the names of their types, which GCC 12 refuses.
-file(GLOB runtime_sources CONFIGURE_DEPENDS src/runtime/*.cc)
-set_source_files_properties(${runtime_sources} PROPERTIES COMPILE_OPTIONS -fpermissive)
+set_source_files_properties(${OCTAVO_UNITS}/runtime.cc PROPERTIES COMPILE_OPTIONS -fpermissive)
 
 # All of the program but main.
-list(FILTER program_sources EXCLUDE REGEX "/(main|allocator)\\.cc$")
+folder_units(program_sources src/cli/*.cc EXCEPT "/(main|allocator)\\.cc$")
 add_library(octavo_cli STATIC ${program_sources})
 target_link_libraries(octavo_cli PUBLIC octavo_library PRIVATE $<BUILD_INTERFACE:CLI11::CLI11> yaml-cpp)
 

@@ -3,7 +3,6 @@ DATA ?= ../shared/data
 JOBS ?= $(shell nproc)
 DEMO_MODEL := sentence-transformers/all-MiniLM-L6-v2
 CXX_FILES = $(shell find bench examples src tests -name '*.cc' -o -name '*.h')
-TIDY_FOLDERS = bench tests/unit tests/fuzz tests/parity tests/plugin $(wildcard src/*)
 # Not every mirror of Python's packages serves it. `make check-tpu` fails without it.
 NO_LIBTPU := warning: libtpu could not be fetched, so the tests on the TPU compiler are SKIPPED
 FUZZ_SECONDS ?= 600
@@ -38,9 +37,10 @@ test: build
 wheel: build
 	@scripts/setup.sh front
 	rm -rf dist build/wheel/*.whl
-	@# With the preset's compiler and flags, ccache has every object already.
+	@# With the preset's compiler, flags and units, ccache has every object already.
 	CXX=$${CXX:-c++} .deps/front/bin/pip wheel --quiet --no-deps --wheel-dir build/wheel \
-	  --config-settings cmake.define.CMAKE_COMPILE_WARNING_AS_ERROR=ON .
+	  --config-settings cmake.define.CMAKE_COMPILE_WARNING_AS_ERROR=ON \
+	  --config-settings cmake.define.OCTAVO_UNITS="$(CURDIR)/build/units" .
 	PATH="$(CURDIR)/.deps/front/bin:$$PATH" auditwheel repair --plat manylinux_2_35_x86_64 \
 	  --wheel-dir dist build/wheel/*.whl
 
@@ -87,7 +87,7 @@ lint: build
 	.deps/lint/bin/ruff check
 	.deps/lint/bin/ruff format --check
 	.deps/lint/bin/mypy
-	scripts/tidy.sh $(TIDY_FOLDERS) $(wildcard examples/*/*.cc)
+	run-clang-tidy -p build -quiet -j $(JOBS) -extra-arg=-fno-caret-diagnostics
 
 format: build
 	@scripts/setup.sh lint

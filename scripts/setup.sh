@@ -32,7 +32,7 @@ python_environment() {
   [[ $(cat "$stamp" 2>/dev/null) != "$wanted" ]] || return 0
   echo "installing the Python packages for '$1'"
   python3 -m venv "$folder"
-  "$folder/bin/pip" install --quiet -r "scripts/requirements/$1.txt"
+  "$folder/bin/pip" install --quiet --no-compile -r "scripts/requirements/$1.txt"
   echo "$wanted" >"$stamp"
 }
 

@@ -1,7 +1,7 @@
 find_package(GTest REQUIRED)
 
 # The CPU plugin, made to behave as a TPU does. plugin/fake.h describes it.
-file(GLOB plugin_sources CONFIGURE_DEPENDS plugin/*.cc)
+folder_units(plugin_sources plugin/*.cc)
 add_library(fake_tpu MODULE ${plugin_sources})
 set_target_properties(fake_tpu PROPERTIES
   PREFIX "" LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/plugins)
@@ -10,7 +10,7 @@ target_compile_options(fake_tpu PRIVATE -fpermissive)
 target_compile_definitions(fake_tpu PRIVATE OCTAVO_CPU_PLUGIN="${cpu_plugin}/xla_cpu_pjrt.so")
 target_link_libraries(fake_tpu PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
 
-file(GLOB unit_sources CONFIGURE_DEPENDS unit/*.cc)
+folder_units(unit_sources unit/*.cc)
 add_executable(unit_tests ${unit_sources})
 target_link_libraries(unit_tests PRIVATE octavo_library hwy::hwy GTest::gmock GTest::gtest_main)
 target_compile_definitions(unit_tests PRIVATE
@@ -25,7 +25,7 @@ add_executable(parity_probe parity/probe.cc)
 target_link_libraries(parity_probe PRIVATE octavo_cli CLI11::CLI11)
 
 # Every preset describes these, for clang-tidy. Only `fuzz` can link them.
-file(GLOB fuzz_sources CONFIGURE_DEPENDS fuzz/*.cc)
+folder_units(fuzz_sources fuzz/*.cc)
 add_executable(fuzzer EXCLUDE_FROM_ALL ${fuzz_sources})
 target_link_libraries(fuzzer PRIVATE octavo_library)
 target_link_options(fuzzer PRIVATE -fsanitize=fuzzer)

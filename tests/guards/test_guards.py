@@ -21,11 +21,13 @@ def last_command(target):
 
 
 def build_with(fault, target, folder):
-    """The changed file is linked before the libraries, so their own copy of it is left out."""
-    source = ROOT / "src" / fault["file"]
-    (folder / "fault.cc").write_text(source.read_text().replace(fault["guard"], fault["without"]))
-    units = json.loads((BUILD / "compile_commands.json").read_text())
-    words = next(shlex.split(unit["command"]) for unit in units if unit["file"] == str(source))
+    """The changed unit is linked before the libraries, so their own copy of it is left out."""
+    source, changed = ROOT / "src" / fault["file"], folder / "changed.cc"
+    changed.write_text(source.read_text().replace(fault["guard"], fault["without"]))
+    unit = BUILD / "units" / f"{source.parent.name}.cc"
+    (folder / "fault.cc").write_text(unit.read_text().replace(str(source), str(changed)))
+    entries = json.loads((BUILD / "compile_commands.json").read_text())
+    words = next(shlex.split(entry["command"]) for entry in entries if entry["file"] == str(unit))
     flags = ["-w", "-O0", "-c", folder / "fault.cc", "-o", folder / "fault.o"]
     subprocess.run([*words[: words.index("-o")], *flags], cwd=BUILD, check=True)
 
