@@ -37,8 +37,9 @@ test: build
 wheel: build
 	@scripts/setup.sh front
 	rm -rf dist build/wheel/*.whl
-	@# With the preset's compiler, flags and units, ccache has every object already.
-	CXX=$${CXX:-c++} .deps/front/bin/pip wheel --quiet --no-deps --wheel-dir build/wheel \
+	@# With the preset's compiler, flags, units and locale, ccache has every object already.
+	CXX=$${CXX:-c++} PYTHONCOERCECLOCALE=0 \
+	  .deps/front/bin/pip wheel --quiet --no-deps --wheel-dir build/wheel \
 	  --config-settings cmake.define.CMAKE_COMPILE_WARNING_AS_ERROR=ON \
 	  --config-settings cmake.define.OCTAVO_UNITS="$(CURDIR)/build/units" .
 	PATH="$(CURDIR)/.deps/front/bin:$$PATH" auditwheel repair --plat manylinux_2_35_x86_64 \
