@@ -141,11 +141,12 @@ def test_every_layout_gives_the_same_run(toy, tmp_path):
 
 def test_long_questions_and_empty_contexts_get_a_row(reader, tmp_path):
     rows = [(" " * 500 + "why " * 500, "The box is red."), ("What colour is the box?", " ")]
+    rows.append(("why " * 500, "box " * 34))  # A window holds 12 tokens of one, 33 of the other.
     data = write_csv(tmp_path / "d.csv", ["question", "context"], rows)
     result = octavo("predict", model=reader.model, data=data, out="-", threshold=1e9)
-    assert "2 questions in 2 windows" in result.stderr
-    assert "1 question cut short" in result.stderr
-    assert [line.split(",")[0] for line in result.stdout.splitlines()] == ["answer", "red", ""]
+    assert "3 questions in 4 windows" in result.stderr
+    assert "2 questions cut short" in result.stderr
+    assert [line.split(",")[0] for line in result.stdout.splitlines()[:3]] == ["answer", "red", ""]
     result = octavo("predict", model=reader.model, data=data, out=tmp_path / "a.json", status=2)
     assert "name it with --id" in result.stderr
 

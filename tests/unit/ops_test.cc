@@ -165,6 +165,18 @@ TEST(Ops, ProductsOfBf16AreSummedInFp32) {
   EXPECT_EQ(y[0].values<float>()[0], 1027);
 }
 
+// As a spare query of the last layer does, beside a row of keys that is full.
+TEST(Ops, AttentionStaysFiniteWhereAQuerySeesNoKey) {
+  const Body body = [](const Tensors& x) {
+    return Tensors{attention(x[0], x[1], x[1], {{x[2]}, {x[3]}}, Dropout{})};
+  };
+  const Arrays inputs{normal({1, 2, 1, 4}, DType::kF32), normal({1, 3, 1, 4}, DType::kF32),
+                      integers({1, 2}, {0, -1}), integers({1, 3}, {0, 0, 0})};
+  for (const Array& result : run(with_gradients(body), inputs)) {
+    for (const double value : as_doubles(result)) EXPECT_TRUE(std::isfinite(value));
+  }
+}
+
 // An element's fate comes from one product, so the hash must not tie rows or columns together.
 TEST(Ops, DropoutTiesNoTwoColumnsAndNoTwoRows) {
   constexpr int64_t kFew = 512, kMany = 16384;

@@ -47,6 +47,8 @@ TEST(Csv, ReadsTheSameWhateverTheLineEndsAndSeparator) {
 
 TEST(Csv, LeavesTextAsItIs) {
   EXPECT_EQ(read("a,b\n NA ,5\" nail\n"), (Rows{{"a", "b"}, {" NA ", "5\" nail"}}));
+  EXPECT_EQ(read("text,label\nnull,NA\nnan,None\n"),
+            (Rows{{"text", "label"}, {"null", "NA"}, {"nan", "None"}}));
   EXPECT_EQ(read("a\nx, y\n", "data.tsv"), (Rows{{"a"}, {"x, y"}}));
 }
 
