@@ -37,10 +37,7 @@ void Lockstep::obey(const Json& order) {
   } else if (name == "prepare") {
     prepare_at(order.at(1), nullptr);
   } else if (name == "train") {
-    train(order.at(1), [this](Step step) {
-      running_.push_back(std::move(step));
-      wait_for_steps(kStepsAhead);
-    });
+    train(order.at(1), [this](Step step) { running_.add(std::move(step)); });
   } else if (name == "shares") {
     engine_.events().begin("sending its share of the weights", Wait::kDevices);
     trainer_->shares(order.at(1), order.at(2));
@@ -81,7 +78,7 @@ Json Lockstep::follow() {
     const Json order = crew_.next_order();
     const Json& name = order.at(0);
     if (name == "fail") throw_described(order.at(1), "on " + crew_.leader() + ": ");
-    if (name != "train") wait_for_steps(0);
+    if (name != "train") running_.finish_all();
     if (name == "train" && !is_training) events.begin("training", Wait::kDevices);
     is_training = name == "train";
     if (name == "end") {
@@ -158,13 +155,10 @@ void Lockstep::train(int64_t last, const std::function<void(Step)>& take) {
   if (failure) std::rethrow_exception(failure);
 }
 
-// A follower queues no more steps than the leader does, and leaves it to judge them.
-void Lockstep::wait_for_steps(size_t left) {
-  while (running_.size() > left || (running_.size() > 1 && running_.front().report.is_ready())) {
-    running_.front().report.download();
-    engine_.events().emit("step", {{"step", running_.front().update.step}});  // For the watchdog.
-    running_.pop_front();
-  }
+// A follower leaves it to the leader to judge its steps.
+void Lockstep::wait_for(const Step& step) {
+  step.report.download();
+  engine_.events().emit("step", {{"step", step.update.step}});  // For the watchdog.
 }
 
 void Lockstep::wait_for_program(Data data) {

@@ -2,11 +2,10 @@
 // follow(), call the same one.
 #pragma once
 
-#include <deque>
-
 #include "step/predictor.h"
 #include "step/trainer.h"
 #include "train/checkpoint.h"
+#include "train/running_steps.h"
 
 namespace octavo {
 
@@ -51,7 +50,7 @@ class Lockstep {
  private:
   void obey(const Json& order);
   void prepare_at(const Json& place, const Checkpoint* from);
-  void wait_for_steps(size_t left);
+  void wait_for(const Step& step);
 
   Engine& engine_;
   Crew& crew_;
@@ -61,7 +60,7 @@ class Lockstep {
   std::optional<Strategy> strategy_;
   std::optional<Trainer> trainer_;
   std::optional<Predictor> validator_, tester_;
-  std::deque<Step> running_;  // A follower's latest steps.
+  RunningSteps running_{[this](const Step& step) { wait_for(step); }};  // A follower's.
 };
 
 }  // namespace octavo

@@ -1,8 +1,7 @@
 #include "train/loop.h"
 
-#include <deque>
-
 #include "base/folder.h"
+#include "train/running_steps.h"
 
 namespace octavo {
 
@@ -33,26 +32,18 @@ void Loop::train_until_pause() {
   events_.begin("training", Wait::kDevices);
   const Timed timed(timing_.training);
   const int64_t first = state_.step;
-  std::deque<Step> running;
   const Stopwatch watch;
   Stopwatch lap;
-  const auto finish_oldest = [&] {
-    finish(running.front(), lap);
-    running.pop_front();
-  };
+  RunningSteps running([&](const Step& step) { finish(step, lap); });
   int64_t last = first;
   do {
     last = agenda_.stretch_end(last, static_cast<double>(state_.step - first) / watch.seconds());
     lockstep_.train(last, [&](Step step) {
       if (step.update.step == first + 1) step.host_wait_seconds = 0;  // Other work came between.
-      running.push_back(std::move(step));
-      while (running.size() > kStepsAhead ||
-             (running.size() > 1 && running.front().report.is_ready())) {
-        finish_oldest();
-      }
+      running.add(std::move(step));
     });
   } while (!agenda_.pauses_after(last));
-  while (!running.empty()) finish_oldest();
+  running.finish_all();
 }
 
 // `lap` has run since the step before it ended.
