@@ -1,17 +1,19 @@
-"""Runs the scripts of examples/ on public data, and prints what each took and scored."""
+"""Runs examples/ on public data, with the programs on the PATH, and prints times and scores."""
 
 import argparse
 import csv
 import json
 import os
+import shutil
 import subprocess
+import sys
 import time
 from collections.abc import Callable
 from pathlib import Path
 
-from sklearn.metrics import roc_auc_score
+from sklearn.metrics import f1_score, roc_auc_score
 
-from jigsaw import write_competition
+from jigsaw import write_competition, write_table
 
 EXAMPLES = Path(__file__).resolve().parent.parent / "examples"
 MINILM = "sentence-transformers/all-MiniLM-L6-v2"
@@ -34,7 +36,8 @@ def read_rows(path: Path) -> list[dict[str, str]]:
 
 def squad(data: Path) -> dict[str, float]:
     halves = data / "squad1-dev-halves"
-    run("squad", MINILM, halves / "dev-v1.1.json", halves / "test-v1.1.json", "run")
+    flags = ["--max-train-rows", "2500", "--max-valid-rows", "1000", "--learning-rate", "1e-4"]
+    run("squad", MINILM, halves / "dev-v1.1.json", halves / "test-v1.1.json", "run", *flags)
     return scores("valid", "exact_match", "f1")
 
 
@@ -52,18 +55,51 @@ def best_by_loss(data: Path) -> dict[str, float]:
 def multilingual_toxicity(data: Path) -> dict[str, float]:
     rows = read_rows(data / "jigsaw-multilingual/validation.csv")
     comments = [(row["comment_text"], row["lang"], int(row["toxic"])) for row in rows]
-    train, valid, test = comments[:1600], comments[1600:1900], comments[1900:2400]
+    train, valid, test = comments[:1200], comments[1200:1400], comments[1400:1700]
     write_competition(Path("data"), train, valid, test)
     job = "multilingual-toxicity", "FacebookAI/xlm-roberta-base"
-    run(*job, "train", "data", "first", "--time-limit", "8m")
+    run(*job, "train", "data", "first", "--time-limit", "5m")
     run(*job, "train", "data", "run", "--resume-from", "first")
     run(*job, "submit", "data", "run")
     submitted = [float(row["toxic"]) for row in read_rows(Path("submission.csv"))]
     return {"auc": roc_auc_score([toxic for *_, toxic in test], submitted)}
 
 
+def notebook(data: Path) -> dict[str, float]:
+    """With the checkout's package in place of the wheel, and the tracker offline."""
+    train, test = (
+        [(row["sentence"], int(row["label"] == "0")) for row in read_rows(data / name)]
+        for name in ("tweet-sentiment/train_set.csv", "tweet-sentiment/dev_set.csv")
+    )
+    write_table(Path("train.csv"), "id text target", train[:4000])
+    write_table(Path("test.csv"), "id text", (row[:1] for row in test))
+    book = json.loads((EXAMPLES / "notebook/kaggle.ipynb").read_text())
+    parameters, install, *_ = (cell for cell in book["cells"] if cell["cell_type"] == "code")
+    parameters["source"], install["source"] = f"DATA, MODEL = '.', {MINILM!r}", ""
+    Path("kaggle.ipynb").write_text(json.dumps(book))
+    env = os.environ | {
+        "PYTHONPATH": str(EXAMPLES.parent / "python"),
+        "OCTAVO_PROGRAM": str(shutil.which("octavo")),
+        "WANDB_MODE": "offline",
+        "WANDB_ERROR_REPORTING": "false",
+    }
+    jupyter = Path(sys.executable).with_name("jupyter-execute")
+    subprocess.run([jupyter, "--inplace", "kaggle.ipynb"], env=env, check=True)
+    submitted = [int(row["target"]) for row in read_rows(Path("submission.csv"))]
+    return {"f1": f1_score([target for _, target in test], submitted)}
+
+
+def library(data: Path) -> dict[str, float]:
+    train, test = data / "banking77/train.csv", data / "banking77/test.csv"
+    flags = f"--model {MINILM} --epochs 3 --learning-rate 2e-4 --out model".split()
+    subprocess.run(["own_loop", *flags, "--train", train, "--valid", test], check=True, stdout=2)
+    found = subprocess.check_output(["octavo", "evaluate", "--model", "model", "--data", test])
+    return {"accuracy": json.loads(found)["accuracy"]}
+
+
 JOBS: dict[str, Callable[[Path], dict[str, float]]] = {
-    job.__name__: job for job in (squad, imbalanced_tweets, best_by_loss, multilingual_toxicity)
+    job.__name__: job
+    for job in (squad, imbalanced_tweets, best_by_loss, multilingual_toxicity, notebook, library)
 }
 
 
