@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "base/lists.h"
+#include "train/earlier_run.h"
 
 namespace octavo {
 namespace {
@@ -297,13 +298,25 @@ class Translator {
 
   bool validates() { return find("valid") != nullptr || find("valid-fraction") != nullptr; }
 
+  // Such a run was begun with logging_steps and load_best_model_at_end ignored.
+  bool resumes_version_1() {
+    const auto value = [&](std::string_view name) {
+      return find(name) != nullptr ? find(name)->value.value_or("true") : "";
+    };
+    TrainOptions options;
+    options.out = value("out");
+    options.resume_from = value("resume-from");
+    options.overwrite = find("overwrite") != nullptr && !is_off(value("overwrite"));
+    return continues_version_1(options);
+  }
+
   // Without eval_steps, Trainer evaluates as often as it logs.
   void evaluations() {
     const Given older = take("evaluation_strategy"), newer = take("eval_strategy");
     const Given strategy = newer ? newer : older;
     Given steps = take("eval_steps"), logging = take("logging_steps");
     const bool counts_steps = strategy && *strategy->value == "steps";
-    if (counts_steps && logging && (!steps || number(*steps) == 0)) {
+    if (counts_steps && logging && (!steps || number(*steps) == 0) && !resumes_version_1()) {
       steps = std::exchange(logging, std::nullopt);
     }
     ignore(logging, kLogsEveryStep);
@@ -329,7 +342,7 @@ class Translator {
   // Without a metric, Trainer loads the model with the least loss.
   void best_metric() {
     const Given given = take("metric_for_best_model"), loads = take("load_best_model_at_end");
-    if (!given && loads && !is_off(*loads->value) && validates()) {
+    if (!given && loads && !is_off(*loads->value) && validates() && !resumes_version_1()) {
       return set(*loads, "best-by", "loss");
     }
     ignore(loads, kKeepsTheBest);

@@ -297,3 +297,14 @@ def test_a_run_of_version_1_keeps_the_defaults_that_it_began_with(tmp_path, name
     assert run.summary["model_step"] == expected["model_step"]
     assert numbers(run.summary["valid"]) == pytest.approx(expected["valid"])
     check(run.model, expected["final"])
+
+
+def test_a_run_of_version_1_still_ignores_the_arguments_that_it_did(tmp_path):
+    kept = ROOT / "tests/stored/defaults-1/two-classes"
+    expected = json.loads((kept / "expected.json").read_text())
+    flags = {"train": kept / "train.csv", "resume_from": kept / "run", **expected["flags"]}
+    base = ROOT / "tests/stored/checkpoint-1/base"
+    logging = {"eval_every": None, "eval_strategy": "steps", "logging_steps": 3}
+    assert "500" in train(base, tmp_path, status=2, **flags | logging).stderr.split("error:")[1]
+    run = train(base, tmp_path, load_best_model_at_end=True, **flags)
+    assert numbers(run.summary["valid"]) == pytest.approx(expected["valid"])
