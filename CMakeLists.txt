@@ -60,8 +60,19 @@ add_custom_command(OUTPUT ${tweet_tables}
 set_source_files_properties(${OCTAVO_UNITS}/text.cc PROPERTIES
   OBJECT_DEPENDS ${tweet_tables} INCLUDE_DIRECTORIES ${OCTAVO_UNITS})
 
+# The GPU's kernels go into the program as text, which it compiles where it runs.
+file(GLOB cuda_files CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}/src src/cuda/*)
+set(cuda_sources "")
+foreach(name ${cuda_files} graph/dropout_hash.h)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS src/${name})
+  file(READ src/${name} text)
+  string(APPEND cuda_sources "{\"${name}\", R\"source(${text})source\"},\n")
+endforeach()
+file(CONFIGURE OUTPUT ${OCTAVO_UNITS}/cuda_sources.inc CONTENT "@cuda_sources@" @ONLY)
+
 # The PJRT and FFI headers give struct members the names of their types, which GCC 12 refuses.
-set_source_files_properties(${OCTAVO_UNITS}/runtime.cc PROPERTIES COMPILE_OPTIONS -fpermissive)
+set_source_files_properties(${OCTAVO_UNITS}/runtime.cc PROPERTIES
+  COMPILE_OPTIONS -fpermissive INCLUDE_DIRECTORIES ${OCTAVO_UNITS})
 
 # All of the program but main.
 folder_units(program_sources src/cli/*.cc EXCEPT "/(main|allocator)\\.cc$")

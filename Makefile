@@ -2,7 +2,7 @@
 DATA ?= ../shared/data
 JOBS ?= $(shell nproc)
 DEMO_MODEL := sentence-transformers/all-MiniLM-L6-v2
-CXX_FILES = $(shell find bench examples src tests -name '*.cc' -o -name '*.h')
+CXX_FILES = $(shell find bench examples src tests -name '*.cc' -o -name '*.h' -o -name '*.cu*')
 # Not every mirror of Python's packages serves it. `make check-tpu` fails without it.
 NO_LIBTPU := warning: libtpu could not be fetched, so the tests on the TPU compiler are SKIPPED
 FUZZ_SECONDS ?= 600
@@ -53,10 +53,10 @@ check: build-tests
 	  "the other tests of the program, Python, the wheel, parity and sanitizers. .ci/run has them"
 
 test: build-tests
-	@scripts/setup.sh front
+	@scripts/setup.sh front gpu
 	@scripts/setup.sh tpu || echo "$(NO_LIBTPU)" >&2
 	$(call ctest,release,unit)
-	$(call pytest,test,program) --dist loadfile $(SLOW) tests/program tests/tpu
+	$(call pytest,test,program) --dist loadfile $(SLOW) tests/program tests/tpu tests/gpu
 	$(call pytest,front,python) tests/front
 	@$(call summary,unit program python)
 

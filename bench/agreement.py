@@ -22,6 +22,9 @@ STEPS, RATE, BETA_1 = 5, 1e-4, 0.9
 # Between them these use each program that a run can get.
 LAYOUTS = {
     "fp32": "--precision fp32 --layers unrolled",
+    "fp16": "--precision fp16 --layers unrolled",
+    "kernels": "--kernels on --layers unrolled",
+    "fp16-kernels": "--precision fp16 --kernels on --layers unrolled",
     "unrolled": "--layers unrolled",
     "loop": "--layers loop",
     "micro-batches": "--layers loop --micro-batch-tokens 128 --recompute on",
@@ -32,6 +35,7 @@ LAYOUTS = {
 LIMITS = {
     "fp32": {"loss": 1e-4, "norm": 1e-3, "gradient": 1e-3, "weights": 1e-2, "scores": 1e-4},
     "bf16": {"loss": 2e-3, "norm": 2e-2, "gradient": 1.5e-1, "weights": 1.5e-1, "scores": 3e-3},
+    "fp16": {"loss": 3e-4, "norm": 3e-3, "gradient": 2e-2, "weights": 5e-2, "scores": 4e-4},
 }
 
 
@@ -117,6 +121,8 @@ class Reference:
         job = ["--model", self.start, "--train", SAMPLE, *settings.split(), *layout]
         gradient = self.gradient_error(octavo.train(*job, "--max-steps", 1))
         run = octavo.train(*job, "--max-steps", STEPS)
+        if "--kernels" in layout and not read_events(run, "devices")[0]["kernels"]:
+            sys.exit(f"FAILED: no kernels: {[note['text'] for note in read_events(run, 'note')]}")
         steps = [[step["loss"], step["grad_norm"]] for step in read_events(run, "step")]
         losses, norms = torch.tensor(steps).T
         trained = AutoModelForSequenceClassification.from_pretrained(run / "model")
@@ -140,7 +146,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, allow_abbrev=False)
     parser.add_argument("--octavo", required=True, help="the program")
     parser.add_argument("--model", required=True)
-    parser.add_argument("--layouts", nargs="+", choices=LAYOUTS, default=list(LAYOUTS))
+    parser.add_argument("--layouts", nargs="+", choices=LAYOUTS, required=True)
     args, flags = parser.parse_known_args()
     logging.set_verbosity_error()
     logging.disable_progress_bar()

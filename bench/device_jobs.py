@@ -34,12 +34,14 @@ class Side:
     predicting: str | None = None  # With none, it takes no part in that job.
     is_octavo: bool = False
     is_optional: bool = False  # It runs after all the others, if there is time.
+    needs_gpu: bool = False
 
 
 OCTAVO, CACHED = "Octavo", "Octavo, cached"
 SIDES = {
     OCTAVO: Side("--layers unrolled", "--layers unrolled", is_octavo=True),
     CACHED: Side("--layers unrolled", is_octavo=True),
+    "Octavo, with kernels": Side("--kernels on", "--kernels on", is_octavo=True, needs_gpu=True),
     "Trainer, tuned": Side("--tuned --grouped", "--half --batch-size 256"),
     "Trainer, default": Side("", "--in-order"),
     "Trainer, tuned and compiled": Side("--tuned --grouped --compile", is_optional=True),
@@ -102,6 +104,8 @@ class Bench:
                 figures = self.predict(side, data, out)
             else:
                 figures = self.train(job.training, side, data, out)
+            if side.needs_gpu and not read_events(out, "devices")[0]["kernels"]:
+                raise MeasurementError(str([note["text"] for note in read_events(out, "note")]))
             compiled = read_events(out, "compiled")
             if side_name == CACHED and not all(event["cached"] for event in compiled):
                 raise MeasurementError("the second run did not find its programs in the cache")

@@ -167,10 +167,14 @@ def agenda(
     items: list[tuple[str, str, bool, Callable[[], object]]] = []
     if "check" in args.jobs:
         items.append(("check", "unrolled", False, partial(bench.check, small, "fp32 unrolled")))
+        if bench.platform == "cuda":
+            layouts = "kernels fp16-kernels fp16"
+            items.append(("check", "kernels and fp16", False, partial(bench.check, small, layouts)))
         items.append(("check", "loops", True, partial(bench.check, small, "loop micro-batches")))
     for job in filter(JOBS.__contains__, args.jobs):
         for name, side in SIDES.items():
-            if args.sides in name and (JOBS[job].training or side.predicting):
+            suits = bench.platform == "cuda" or not side.needs_gpu
+            if suits and args.sides in name and (JOBS[job].training or side.predicting):
                 items.append((job, name, side.is_optional, partial(bench.measure, job, name)))
     items.sort(key=lambda item: (item[2], item[2] and not item[1].startswith("Trainer")))
     return [item for item in items if not (item[2] and args.no_optional)]

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 LAYERS = [
-    *["base", "graph", "kernels", "runtime", "text", "hub", "table", "data", "batch"],
+    *["base", "graph", "kernels", "cuda", "runtime", "text", "hub", "table", "data", "batch"],
     *["models", "tasks", "job", "step", "plan", "predict", "train", "report", "cli"],
 ]
 

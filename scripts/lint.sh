@@ -4,9 +4,9 @@ set -euo pipefail
 cd "$(dirname "$0")/.."
 if [[ ${1:-} == --changed ]]; then
   mapfile -t files < <({ git diff --name-only --diff-filter=d HEAD && git ls-files -o --exclude-standard; } |
-    grep -E '\.(cc|h)$')
+    grep -E '\.(cc|h|cuh?)$')
 else
-  mapfile -t files < <(find bench examples src tests -name '*.cc' -o -name '*.h')
+  mapfile -t files < <(find bench examples src tests -name '*.cc' -o -name '*.h' -o -name '*.cu*')
 fi
 
 python3 scripts/check_layers.py src

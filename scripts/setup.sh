@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Installs what is missing for each named purpose: build, test, tpu, front, lint, sanitize,
+# Installs what is missing for each named purpose: build, test, tpu, gpu, front, lint, sanitize,
 # reference or bench.
 # System packages come from apt, as root or through sudo. Everything else goes into .deps/.
 set -euo pipefail
@@ -50,6 +50,19 @@ wheel() {
   echo "$version" >"$folder/.installed"
 }
 
+# Installs these packages, without what they depend on, into .deps/FOLDER.
+packages() {
+  local folder=$deps/$1
+  shift
+  [[ $(cat "$folder/.installed" 2>/dev/null) != "$*" ]] || return 0
+  echo "fetching $*"
+  [[ -x $deps/pip/bin/pip ]] || python3 -m venv "$deps/pip"
+  rm -rf "$folder"
+  "$deps/pip/bin/pip" install --quiet --no-deps --no-compile --only-binary :all: \
+    --python-version 3.12 --target "$folder" "$@"
+  echo "$*" >"$folder/.installed"
+}
+
 for purpose in "$@"; do
   case $purpose in
     build)
@@ -70,6 +83,10 @@ for purpose in "$@"; do
       wheel libtpu 0.0.17 'libtpu/libtpu.so' libtpu-0.0.17 # Kaggle's.
       wheel libtpu 0.0.55 'libtpu/libtpu.so' libtpu-0.0.55
       ;;
+    gpu) # Compilers, which need no GPU. Kaggle and Colab have the first plugin.
+      packages cuda12 jax-cuda12-pjrt==0.7.2 nvidia-cuda-{nvcc-cu12==12.9.86,nvrtc-cu12==12.6.77}
+      packages cuda13 jax-cuda13-pjrt==0.11.2 nvidia-{cuda-nvcc,nvvm}==13.0.88
+      ;;
     lint)
       system_packages clang-format clang-tidy-22 # It passes over the libraries' headers.
       python_environment lint
@@ -78,7 +95,7 @@ for purpose in "$@"; do
     front | reference) python_environment "$purpose" ;;
     bench) python_environment bench reference ;; # So that PyTorch is installed once.
     *)
-      echo "error: unknown purpose '$purpose'; choose from build, test, tpu, front, lint, sanitize, reference, bench" >&2
+      echo "error: unknown purpose '$purpose'; choose from build, test, tpu, gpu, front, lint, sanitize, reference, bench" >&2
       exit 2
       ;;
   esac

@@ -18,6 +18,10 @@ ROOT = Path(__file__).parent.parent
 BUILD = ROOT / os.environ.get("OCTAVO_BUILD", "build")
 FAKE_TPU = BUILD / "plugins/fake_tpu.so"  # tests/plugin/fake.h lists its settings.
 LIBTPU = {v: ROOT / f".deps/libtpu-{v}/libtpu/libtpu.so" for v in ("0.0.17", "0.0.55")}
+CUDA_PLUGINS = {
+    version: ROOT / f".deps/cuda{n}/jax_plugins/xla_cuda{n}/xla_cuda_plugin.so"
+    for version, n in [("0.7.2", 12), ("0.11.2", 13)]
+}
 TRAIN = ROOT / "examples/support/train.csv"
 VALID = ROOT / "examples/support/valid.csv"
 CLASSES = ["account", "billing", "delivery", "product"]

@@ -6,7 +6,7 @@ import os
 import signal
 import subprocess
 
-from harness import FAKE_TPU, TRAIN, VALID, Run, command, guarded, train
+from harness import BUILD, FAKE_TPU, TRAIN, VALID, Run, command, guarded, train
 
 # Evaluations and checkpoints fall on different steps, and the best models are not the last.
 JOB = {"train": TRAIN, "valid": VALID, "test": VALID, "max_steps": 40, "learning_rate": 0.03}
@@ -21,6 +21,14 @@ def on_fake_tpu(**settings):
     """The flags for two of its devices. fail_at=3 is FAKE_TPU_FAIL_AT=3."""
     env = {f"FAKE_TPU_{name.upper()}": value for name, value in settings.items()}
     return {"plugin": FAKE_TPU, "env": {"FAKE_TPU_DEVICES": 2} | env}
+
+
+def on_fake_gpu(name="Tesla T4", **settings):
+    """The same for a GPU. With kernels=1, the emulator runs its kernels."""
+    capability = 7.5 if name == "Tesla T4" else 8.9
+    flags = on_fake_tpu(**{"gpu": name, "capability": capability, "devices": 1} | settings)
+    flags["env"] |= {"LD_LIBRARY_PATH": BUILD / "emulator", "PATH": os.environ["PATH"]}
+    return flags | ({"kernels": "on"} if "kernels" in settings else {})
 
 
 class Running(subprocess.Popen):

@@ -237,7 +237,7 @@ class Train(TrainerArguments, total=False):
     devices: int | None
     hosts: int | None
     plugin: Path | None
-    precision: Literal["auto", "fp32", "bf16"] | None
+    precision: Literal["auto", "fp32", "bf16", "fp16"] | None
     kernels: bool | None
     deterministic: bool | None
     compile_cache: bool | None
@@ -312,7 +312,7 @@ class Plan(TrainerArguments, total=False):
     devices: int | None
     hosts: int | None
     plugin: Path | None
-    precision: Literal["auto", "fp32", "bf16"] | None
+    precision: Literal["auto", "fp32", "bf16", "fp16"] | None
     kernels: bool | None
     deterministic: bool | None
     compile_cache: bool | None
@@ -361,7 +361,7 @@ class Evaluate(TrainerArguments, total=False):
     devices: int | None
     hosts: int | None
     plugin: Path | None
-    precision: Literal["auto", "fp32", "bf16"] | None
+    precision: Literal["auto", "fp32", "bf16", "fp16"] | None
     kernels: bool | None
     deterministic: bool | None
     compile_cache: bool | None
@@ -396,7 +396,7 @@ class Predict(TrainerArguments, total=False):
     devices: int | None
     hosts: int | None
     plugin: Path | None
-    precision: Literal["auto", "fp32", "bf16"] | None
+    precision: Literal["auto", "fp32", "bf16", "fp16"] | None
     kernels: bool | None
     deterministic: bool | None
     compile_cache: bool | None
@@ -440,7 +440,7 @@ class Devices(TypedDict, total=False):
     devices: int | None
     hosts: int | None
     plugin: Path | None
-    precision: Literal["auto", "fp32", "bf16"] | None
+    precision: Literal["auto", "fp32", "bf16", "fp16"] | None
     kernels: bool | None
     deterministic: bool | None
     compile_cache: bool | None

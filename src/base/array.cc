@@ -9,22 +9,44 @@
 #include "base/error.h"
 
 namespace octavo {
+namespace {
+
+// Leaves out the lowest bits. A tie goes to even.
+uint32_t round_off(uint32_t bits, int count) {
+  return (bits + (1U << (count - 1)) - 1 + (bits >> count & 1)) >> count;
+}
+
+uint16_t to_bf16(float value) { return round_off(std::bit_cast<uint32_t>(value), 16); }
+
+uint16_t to_f16(float value) {
+  constexpr uint32_t kInfinity = 0x7c00, kNan = 0x7e00, kBiases = (127 - 15) << 23;
+  const float size = std::abs(value);
+  // Beside a half, fp32 has the steps of the smallest fp16 numbers.
+  const uint32_t bits = size < 0x1p-14F
+                            ? std::bit_cast<uint32_t>(size + 0.5F) & 0x7ff
+                            : std::min(round_off(std::bit_cast<uint32_t>(size) - kBiases, 13),
+                                       std::isnan(value) ? kNan : kInfinity);
+  return bits | (std::signbit(value) ? 0x8000 : 0);
+}
+
+}  // namespace
 
 size_t size_of(DType type) {
   if (type == DType::kBool) return 1;
-  if (type == DType::kBF16) return 2;
+  if (is_narrow(type)) return 2;
   return type == DType::kF64 ? 8 : 4;
 }
 
-bool is_float(DType type) {
-  return type == DType::kBF16 || type == DType::kF32 || type == DType::kF64;
-}
+bool is_float(DType type) { return is_narrow(type) || type == DType::kF32 || type == DType::kF64; }
+
+bool is_narrow(DType type) { return type == DType::kF16 || type == DType::kBF16; }
 
 std::string to_string(DType type) {
   switch (type) {
     case DType::kBool: return "i1";
     case DType::kI32: return "i32";
     case DType::kU32: return "ui32";
+    case DType::kF16: return "f16";
     case DType::kBF16: return "bf16";
     case DType::kF32: return "f32";
     case DType::kF64: return "f64";
@@ -74,11 +96,10 @@ Array joined(const Shape& shape, std::span<const Array> parts) {
 Array narrowed(const Array& array, DType type) {
   if (type == DType::kF32) return array;
   const auto halves = std::make_shared<std::vector<uint16_t>>(array.shape().elements());
-  std::ranges::transform(array.values<float>(), halves->begin(), [](float value) {
-    const auto bits = std::bit_cast<uint32_t>(value);
-    return static_cast<uint16_t>((bits + 0x7fff + (bits >> 16 & 1)) >> 16);  // A tie goes to even.
+  std::ranges::transform(array.values<float>(), halves->begin(), [type](float value) {
+    return type == DType::kBF16 ? to_bf16(value) : to_f16(value);
   });
-  return {{DType::kBF16, array.shape().dims}, halves->data(), halves};
+  return {{type, array.shape().dims}, halves->data(), halves};
 }
 
 bool all_finite(std::span<const float> values) {

@@ -12,10 +12,12 @@
 
 namespace octavo {
 
-enum class DType { kBool, kI32, kU32, kBF16, kF32, kF64 };
+enum class DType { kBool, kI32, kU32, kF16, kBF16, kF32, kF64 };
 
 size_t size_of(DType type);
 bool is_float(DType type);
+// Whether it is bf16 or fp16.
+bool is_narrow(DType type);
 std::string to_string(DType type);
 
 template <class T>
@@ -102,7 +104,7 @@ using PieceWriter = std::function<void(const Array&)>;
 // The bytes of `parts`, end to end, and then zeros to fill `shape`.
 Array joined(const Shape& shape, std::span<const Array> parts);
 
-// An fp32 array in `type`, which is that or bf16. It rounds to the nearest, as devices do.
+// An fp32 array in `type`, which is that or narrow. It rounds to the nearest, as devices do.
 Array narrowed(const Array& array, DType type);
 
 bool all_finite(std::span<const float> values);

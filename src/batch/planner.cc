@@ -6,6 +6,7 @@
 #include <numeric>
 
 #include "base/arithmetic.h"
+#include "graph/cuda_launch.h"
 
 namespace octavo {
 namespace {
@@ -22,7 +23,7 @@ constexpr int64_t kInferenceTokens = 2048;
 // Costs are counted in tokens. A micro-batch makes a pass over the weights and the gradients.
 constexpr double kMicroBatchCost = 64;
 // Accumulating gradients takes a further pass. An accelerator computes so fast that it weighs more.
-constexpr double kOneRowAccumulationCost = 32, kAccumulationCost = 384;
+constexpr double kCpuAccumulationCost = 32, kAccumulationCost = 384;
 // In a row of this length, plain attention costs as much as all the rest.
 constexpr double kAttentionLength = 1024;
 
@@ -33,6 +34,12 @@ int64_t total(std::span<const int32_t> lengths) {
 // The smallest shape with `tokens` on each device, in rows of at least `length`. It stays within
 // the limit where it can.
 PackShape shape_for(int64_t tokens, int64_t length, const PackLimits& limits) {
+  if (limits.one_row && limits.is_gpu) {
+    const int64_t most = limits.micro_batch_tokens / kCudaTile * kCudaTile;
+    return {
+        .devices = limits.devices,
+        .length = std::max(round_up(length, kCudaTile), std::min(bucket(tokens, kCudaTile), most))};
+  }
   if (limits.one_row) {
     const int64_t wanted = bucket(std::max(tokens, length), kTokenUnit, kOneRowFineness);
     return {.devices = limits.devices,
@@ -119,9 +126,10 @@ class Search {
     int64_t count = 0;
     for (const auto& lengths : sample_) count += std::ssize(lay_out_step(lengths, shape));
     const bool may_fit = count == std::ssize(sample_) && shape.tokens() >= largest_;
-    const bool is_proven = may_fit && (limits_.one_row ? has_seen_all_ : holds_all(shape));
+    const bool is_cpu_row = limits_.one_row && !limits_.is_gpu;
+    const bool is_proven = may_fit && (is_cpu_row ? has_seen_all_ : holds_all(shape));
     const double accumulation =
-        is_proven ? 0 : (limits_.one_row ? kOneRowAccumulationCost : kAccumulationCost);
+        is_proven ? 0 : (is_cpu_row ? kCpuAccumulationCost : kAccumulationCost);
     const double micro_batches = static_cast<double>(count) / static_cast<double>(sample_.size());
     return {(cost_of_one(shape) + accumulation) * micro_batches, is_proven};
   }
@@ -170,7 +178,8 @@ PackShape plan_inference(std::span<const int32_t> lengths, const PackLimits& lim
   const int64_t tokens = total(lengths);
   const int64_t longest = std::ranges::max(lengths);
   // Four of the longest example, so that little is lost when the next one does not fit.
-  const int64_t wanted = std::max(kInferenceTokens, 4 * longest);
+  const int64_t wanted =
+      limits.is_gpu ? limits.micro_batch_tokens : std::max(kInferenceTokens, 4 * longest);
   PackShape shape = shape_for(std::min(wanted, divide_up(tokens, limits.devices)), longest, limits);
   const int64_t expected = divide_up(shape.rows * shape.length * std::ssize(lengths), tokens);
   shape.slots = bucket(std::min(expected + expected / 4, std::ssize(lengths)), kSlotUnit);

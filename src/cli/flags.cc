@@ -248,9 +248,10 @@ void add_device_flags(CLI::App& command, DeviceOptions& options) {
            "those of the pod, or of mpirun or srun")
       ->transform(kCount);
   group.add("--plugin", "FILE", options.plugin, "A PJRT plugin", "that of the platform");
-  group.choice("--precision", {"auto", "fp32", "bf16"}, options.precision,
-               "Of the products; with auto, bf16 on an accelerator that has it");
-  group.on_or_off("--kernels", options.kernels, "Use Octavo's own CPU kernels", "on");
+  group.choice("--precision", {"auto", "fp32", "bf16", "fp16"}, options.precision,
+               "Of the products; with auto, bf16 or else fp16 on an accelerator that has it");
+  group.on_or_off("--kernels", options.kernels, "Use Octavo's own kernels on a CPU or GPU",
+                  "on for a CPU, off for a GPU");
   group.on_or_off("--deterministic", options.deterministic,
                   "Give the same bytes at every run on a GPU too, more slowly", "off");
   group.on_or_off("--compile-cache", options.compile_cache, "Keep compiled programs", "on");
@@ -297,7 +298,9 @@ void add_plan_flags(CLI::App& command, PlanOptions& options) {
   add_train_flags(command, options);
   command.get_option("--out")->required(false)->description("Ignored, so that train's flags work");
   Group group(command, "Plan");
-  group.add("--target", "SLICE", options.target, "A TPU slice, such as v5e-8", "this machine")
+  group
+      .add("--target", "NAME", options.target, "A TPU slice or GPUs, such as v5e-8, t4 or t4x2",
+           "this machine")
       ->excludes("--devices");
   group.add("--dump", "DIR", options.dump, "Write each program there, as StableHLO text", "none");
 }

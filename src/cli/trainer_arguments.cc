@@ -72,7 +72,7 @@ constexpr Ignored kIgnored[] = {
      "auto_find_batch_size",
      "micro-batches are sized to fit the device"},
     {"fp16 fp16_backend fp16_opt_level fp16_full_eval bf16_full_eval half_precision_backend tf32",
-     "--precision auto takes bf16 where the device has it, and else fp32"},
+     "--precision auto takes bf16 or else fp16 where the device has it"},
     {"pad_to_max_length group_by_length length_column_name train_sampling_strategy",
      "examples are packed, and never padded"},
     {"do_train do_eval do_predict", "the files that are given decide what is done"},

@@ -15,7 +15,7 @@ Tensor less_row_max(const Tensor& x) { return x - stop_gradient(row_max(x)); }
 
 // A product of operands that are rounded to the target's precision.
 Tensor product(std::string_view equation, const Tensor& a, const Tensor& b) {
-  const DType type = current_target().precision == DType::kBF16 ? DType::kBF16 : a.type();
+  const DType type = is_narrow(current_target().precision) ? current_target().precision : a.type();
   return einsum(equation, convert(a, type), convert(b, type));
 }
 

@@ -16,6 +16,11 @@ Tensor gelu(const Tensor& x);
 // Normalises the last axis.
 Tensor layer_norm(const Tensor& x, const Tensor& scale, const Tensor& bias, float epsilon);
 
+struct Norm {
+  Tensor scale, bias;
+  float epsilon = 0;
+};
+
 // Both work on the last axis. They have no kernel.
 Tensor softmax(const Tensor& x);
 Tensor log_softmax(const Tensor& x);

@@ -1,13 +1,29 @@
 #include "graph/fused_update.h"
 
+#include <map>
+
 #include "graph/kernel_call.h"
 #include "graph/ops.h"
+#include "graph/program.h"
 
 namespace octavo {
 
-Tensor sum_of_squares(const Tensor& x) {
-  if (!use_kernel(x)) return sum(x * x);
-  return call_kernel({.name = "sum_of_squares", .inputs = {x}, .results = {{x.type(), {}}}})[0];
+Tensor sum_of_squares(const Tensors& xs) {
+  Tensor total = full({xs.empty() ? DType::kF32 : xs[0].type(), {}}, 0);
+  std::map<Dims, Tensor> alike;  // A GPU reduces those of one shape together.
+  for (const Tensor& x : xs) {
+    if (use_kernel(x)) {
+      total = total +
+              call_kernel({.name = "sum_of_squares", .inputs = {x}, .results = {total.shape()}})[0];
+    } else if (current_target().is_gpu) {
+      Tensor& squares = alike[x.dims()];
+      squares = squares ? squares + x * x : x * x;
+    } else {
+      total = total + sum(x * x);
+    }
+  }
+  for (const auto& [dims, squares] : alike) total = total + sum(squares);
+  return total;
 }
 
 AdamWeight adamw_update(const AdamWeight& old, const Tensor& gradient, const AdamStep& step) {

@@ -6,7 +6,7 @@
 
 namespace octavo {
 
-Tensor sum_of_squares(const Tensor& x);
+Tensor sum_of_squares(const Tensors& xs);
 
 // PyTorch's defaults.
 constexpr double kAdamBeta1 = 0.9;

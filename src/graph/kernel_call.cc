@@ -27,7 +27,9 @@ std::string row_major_layouts(const std::vector<Shape>& shapes) {
 
 }  // namespace
 
-bool use_kernel(const Tensor& x) { return current_target().kernels && x.type() == DType::kF32; }
+bool use_kernel(const Tensor& x) {
+  return current_target().kernels && !current_target().is_gpu && x.type() == DType::kF32;
+}
 
 void require_shapes(std::string_view operation, bool they_fit, const Tensors& inputs) {
   if (they_fit) return;
@@ -41,6 +43,7 @@ Tensors call_kernel(const KernelCall& call) {
   for (const auto& [name, value] : call.settings) {
     settings.push_back(fmt::format("{} = 0x{:08X} : f32", name, std::bit_cast<uint32_t>(value)));
   }
+  if (!call.text.empty()) settings.push_back(fmt::format("text = {:?}", call.text));
   std::vector<std::string> aliases;
   for (size_t i = 0; i < call.in_place; ++i) {
     aliases.push_back(

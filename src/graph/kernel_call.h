@@ -1,4 +1,4 @@
-// Calls to the CPU kernels, which runtime/cpu_kernels.cc registers under the same names.
+// Calls to our own kernels. runtime/cpu_kernels.cc registers those of the CPU under the same names.
 #pragma once
 
 #include <string_view>
@@ -16,9 +16,10 @@ struct KernelCall {
   KernelSettings settings;
   size_t in_place = 0;  // So many leading results overwrite the leading inputs.
   Rule rule;
+  std::string text;  // A further setting.
 };
 
-// Whether the program being traced should use a kernel on `x` in place of the plain definition.
+// Whether the program being traced should use a CPU kernel on `x` in place of the plain definition.
 bool use_kernel(const Tensor& x);
 
 // A kernel trusts its shapes, so each fused operation checks them first.

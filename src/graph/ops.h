@@ -34,6 +34,7 @@ Tensor maximum(const Operand& a, const Operand& b);
 Tensor minimum(const Operand& a, const Operand& b);
 
 Tensor exp(const Tensor& x);
+Tensor expm1(const Tensor& x);
 Tensor log(const Tensor& x);
 Tensor tanh(const Tensor& x);
 Tensor erf(const Tensor& x);
@@ -54,7 +55,7 @@ Tensor select(const Tensor& condition, const Operand& if_true, const Operand& if
 Tensor convert(const Tensor& x, DType type);
 // The same bits, read as another type of their size.
 Tensor bitcast(const Tensor& x, DType type);
-// bf16 is for storing and multiplying. This gives fp32 in its place, and leaves other types alone.
+// Narrow types are for storing and multiplying. This gives fp32 for them, and leaves others alone.
 Tensor widen(const Tensor& x);
 
 // The same values, which the compiler must compute once and keep. Left to itself, it computes cheap
@@ -72,6 +73,8 @@ Tensor broadcast_to(const Tensor& x, const Dims& dims);
 // Cuts an axis into parts of the given sizes, or the last one into equal parts.
 Tensors split(const Tensor& x, const Dims& sizes, int axis);
 Tensors split(const Tensor& x, int64_t parts);
+// Whether split made it. Its node's first input is then the whole.
+bool is_split(const Tensor& x);
 Tensor concatenate(const Tensors& parts, int axis = -1);
 // Joins tensors of one shape along a new first axis.
 Tensor stack(const Tensors& parts);
@@ -87,13 +90,13 @@ Tensor row_mean(const Tensor& x);
 Tensor row_max(const Tensor& x);
 
 // A product in Einstein's notation, such as "ik,kj->ij". A letter names two or three of the terms.
-// Operands in bf16 are summed in fp32, and give that.
-Tensor einsum(std::string_view equation, const Tensor& a, const Tensor& b);
+// Narrow operands are summed in fp32, and give that unless `rounds` asks for their own type.
+Tensor einsum(std::string_view equation, const Tensor& a, const Tensor& b, bool rounds = false);
 
 // ---- Rows
 
 // table: [rows, width], indices: [...] -> [..., width]. An index out of range is clamped.
-// A table in bf16 gives fp32, in which its gradient is summed too.
+// A narrow table gives fp32, in which its gradient is summed too.
 Tensor take_rows(const Tensor& table, const Tensor& indices);
 // Adds each row of `rows` to the row of `table` that its index names.
 Tensor add_rows(const Tensor& table, const Tensor& indices, const Tensor& rows);

@@ -11,8 +11,12 @@ namespace {
 std::string literal(DType type, double value) {
   switch (type) {
     case DType::kBool: return value != 0 ? "true" : "false";
-    case DType::kBF16:
-      return fmt::format("0x{:04X}", std::bit_cast<uint32_t>(static_cast<float>(value)) >> 16);
+    case DType::kF16:
+    case DType::kBF16: {
+      const Array narrow = narrowed(Array::scalar(static_cast<float>(value)), type);
+      return fmt::format("0x{:02X}{:02X}", std::to_integer<int>(narrow.bytes()[1]),
+                         std::to_integer<int>(narrow.bytes()[0]));
+    }
     case DType::kF32:
       return fmt::format("0x{:08X}", std::bit_cast<uint32_t>(static_cast<float>(value)));
     case DType::kF64: return fmt::format("0x{:016X}", std::bit_cast<uint64_t>(value));
@@ -139,6 +143,11 @@ Tensor exp(const Tensor& x) {
                [](auto&, auto& y, auto& dy) { return Tensors{dy * y}; });
 }
 
+Tensor expm1(const Tensor& x) {
+  return unary("stablehlo.exponential_minus_one", x,
+               [](auto&, auto& y, auto& dy) { return Tensors{dy * (y + 1)}; });
+}
+
 Tensor log(const Tensor& x) {
   return unary("stablehlo.log", x, [](auto& x, auto&, auto& dy) { return Tensors{dy / x[0]}; });
 }
@@ -214,6 +223,6 @@ Tensors barrier(const Tensors& xs) {
                    .rule = [](auto&, auto&, auto& dy) { return dy; }});
 }
 
-Tensor widen(const Tensor& x) { return x.type() == DType::kBF16 ? convert(x, DType::kF32) : x; }
+Tensor widen(const Tensor& x) { return is_narrow(x.type()) ? convert(x, DType::kF32) : x; }
 
 }  // namespace octavo

@@ -7,6 +7,7 @@
 #include "base/error.h"
 #include "graph/autodiff.h"
 #include "graph/ops.h"
+#include "graph/program.h"
 #include "graph/stablehlo.h"
 
 namespace octavo {
@@ -77,10 +78,7 @@ Tensor scatter_rows(const Tensors& table_indices_rows, Combine combine, Rule rul
 
 // The tensor of which these are all the parts, in order, or else none.
 Tensor what_was_split(const Tensors& parts) {
-  const Node& node = parts[0].node();
-  const bool is_split =
-      node.op == kPassThroughOp && node.inputs.back().node().op == "stablehlo.slice";
-  return is_split && parts == results_of(parts[0]) ? node.inputs[0] : Tensor();
+  return is_split(parts[0]) && parts == results_of(parts[0]) ? parts[0].node().inputs[0] : Tensor();
 }
 
 }  // namespace
@@ -181,6 +179,10 @@ Tensors split(const Tensor& x, int64_t parts) {
   return split(x, Dims(parts, x.dim(-1) / parts), -1);
 }
 
+bool is_split(const Tensor& x) {
+  return x.node().op == kPassThroughOp && x.node().inputs.back().node().op == "stablehlo.slice";
+}
+
 Tensor concatenate(const Tensors& parts, int axis) {
   if (parts.size() == 1) return parts[0];
   Shape shape = parts.at(0).shape();
@@ -233,7 +235,7 @@ Tensor row_max(const Tensor& x) {
   return unsqueeze(reduce(x, {x.rank() - 1}, maximum, lowest, share_among_ties), -1);
 }
 
-Tensor einsum(std::string_view equation, const Tensor& a, const Tensor& b) {
+Tensor einsum(std::string_view equation, const Tensor& a, const Tensor& b, bool rounds) {
   const size_t comma = equation.find(',');
   const size_t arrow = equation.find("->");
   const std::string left(equation.substr(0, comma));
@@ -265,22 +267,23 @@ Tensor einsum(std::string_view equation, const Tensor& a, const Tensor& b) {
     return fmt::format("[{}]", fmt::join(axes_of(term, names), ", "));
   };
   // By default an accelerator would round fp32 operands to fewer bits.
-  const bool is_narrow = a.type() == DType::kBF16;
+  const bool narrow = is_narrow(a.type());
   const Tensor result = add_node(
       {.op = "stablehlo.dot_general",
        .inputs = {a, b},
-       .shapes = {{is_narrow ? DType::kF32 : a.type(), dims}},
+       .shapes = {{narrow && !rounds ? DType::kF32 : a.type(), dims}},
        .attributes = fmt::format(
            "dot_dimension_numbers = #stablehlo.dot<lhs_batching_dimensions = {0}, "
            "rhs_batching_dimensions = {1}, lhs_contracting_dimensions = {2}, "
            "rhs_contracting_dimensions = {3}>, precision_config = [{4}, {4}]",
            list(left, batch), list(right, batch), list(left, summed), list(right, summed),
-           is_narrow ? "#stablehlo<precision DEFAULT>" : "#stablehlo<precision HIGHEST>"),
+           narrow ? "#stablehlo<precision DEFAULT>" : "#stablehlo<precision HIGHEST>"),
        .rule = [=](auto& x, auto&, auto& dy) {
          const auto gradient = [&](const std::string& own, const std::string& other, int index) {
            const DType type = x[0].type();
+           const bool rounds_early = current_target().joins_work() && batch.empty();
            return convert(einsum(fmt::format("{},{}->{}", product, other, own),
-                                 convert(dy[0], type), x[index]),
+                                 convert(dy[0], type), x[index], rounds_early),
                           type);
          };
          return Tensors{gradient(left, right, 1), gradient(right, left, 0)};

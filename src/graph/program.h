@@ -17,8 +17,13 @@ struct Program {
 // What a program is traced for.
 struct Target {
   int replicas = 1;               // The devices that each run a copy of it.
-  bool kernels = false;           // Whether fused operations may call the CPU kernels.
-  DType precision = DType::kF32;  // Of the operands of the model's products: that, or bf16.
+  bool kernels = false;           // Whether fused operations may call our own kernels.
+  DType precision = DType::kF32;  // Of the operands of the model's products: that, or narrow.
+  bool is_gpu = false;
+
+  // A GPU's narrow products are so quick that a step's time goes on launching its kernels, and on
+  // the bytes between them. There, small operations are joined and results are rounded early.
+  bool joins_work() const { return is_gpu && is_narrow(precision); }
 };
 
 struct Signature {

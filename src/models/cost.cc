@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "graph/fused_layer.h"
+
 namespace octavo {
 namespace {
 
@@ -37,7 +39,8 @@ double training_flops(const ModelConfig& config, int64_t tokens) {
 }
 
 int64_t kept_bytes(const ModelConfig& config, int64_t length, const Target& target) {
-  const int64_t scores = target.kernels ? 0 : config.heads * length;
+  const int64_t scores =
+      has_attention_kernel(target, config.width / config.heads) ? 0 : config.heads * length;
   const int64_t inner = (config.is_gated ? 2 : 1) * config.feed_forward;
   const auto layer =
       (6 * config.width + inner + scores) * static_cast<int64_t>(size_of(target.precision));

@@ -34,11 +34,17 @@ Stream in_one_row(const Stream& in) {
           {reshape(in.places.examples, {1, -1}), reshape(in.places.positions, {1, -1})}};
 }
 
+Tensor pick(const Tensor& x, const Tensor& picks) {
+  return take_rows(reshape(x, {-1, x.dim(-1)}), picks);
+}
+
 Stream only_first_tokens(const Stream& in, const Packed& batch) {
   const Tensor examples = unsqueeze(batch.slot_examples, 0);
-  return {take_rows(reshape(in.x, {-1, in.x.dim(-1)}), unsqueeze(batch.first_tokens, 0)),
-          {examples, zeros_like(examples)}};
+  const Tensor picks = unsqueeze(batch.first_tokens, 0);
+  return {pick(in.x, picks), {examples, zeros_like(examples)}, picks};
 }
+
+Projection project(const Dense& layer, const Tensor& x) { return {x, layer.weight, layer.bias}; }
 
 }  // namespace
 
@@ -67,7 +73,7 @@ Stream Embeddings::operator()(const Packed& batch, const Noise& noise) const {
 
 SelfAttention::SelfAttention(const Weights& weights, const ModelConfig& config,
                              const LayerConfig& layer)
-    : heads_(config.heads), layer_(layer) {
+    : config_(config), layer_(layer) {
   const EncoderNames& names = config.family->names;
   const auto dense = [&](std::string_view name, int64_t parts = 1) {
     return name.empty() ? Dense()
@@ -80,23 +86,47 @@ SelfAttention::SelfAttention(const Weights& weights, const ModelConfig& config,
   output_ = dense(names.attention_output);
 }
 
-Tensors SelfAttention::project(const Tensor& in, const Tensor& context) const {
-  if (key_) return {query_(in), key_(context), value_(context)};
-  Tensors qkv = split(query_(context), 3);
-  if (in != context) qkv[0] = split(query_(in), 3)[0];
-  return qkv;
+Projection SelfAttention::operator()(const Stream& in, const Stream& context,
+                                     const Noise& noise) const {
+  if (current_target().joins_work()) return project(output_, with_one_product(in, context, noise));
+  return project(output_, with_three_products(in, in.picks ? in_one_row(context) : context, noise));
 }
 
-Tensor SelfAttention::operator()(const Stream& in, const Stream& context,
-                                 const Dropout& dropout) const {
-  Tensors qkv = project(in.x, context.x);
-  for (Tensor& x : qkv) x = reshape(x, {x.dim(0), x.dim(1), heads_, -1});
+// It spends arithmetic to save launches: every token attends, even if few are wanted.
+Tensor SelfAttention::with_one_product(const Stream& in, const Stream& context,
+                                       const Noise& noise) const {
+  Projection qkv = project(query_, context.x);
+  if (key_) {
+    qkv.weight = concatenate({query_.weight, key_.weight, value_.weight}, 0);
+    qkv.bias = concatenate({query_.bias, key_.bias, value_.bias});
+  }
+  SelfAttentionPlan plan{config_.heads, context.places, layer_.reach,
+                         dropout(noise, context.places)};
+  if (layer_.rotary_base > 0) {
+    plan.turn = [&](const Tensor& x) {
+      return rotate(x, context.places.positions, layer_.rotary_base);
+    };
+  }
+  const Tensor all = self_attention(qkv, plan);
+  return in.picks ? pick(all, in.picks) : all;
+}
+
+Tensor SelfAttention::with_three_products(const Stream& in, const Stream& context,
+                                          const Noise& noise) const {
+  Tensors qkv = key_ ? Tensors{query_(in.x), key_(context.x), value_(context.x)}
+                     : split(query_(context.x), 3);
+  if (!key_ && in.picks) qkv[0] = split(query_(in.x), 3)[0];
+  for (Tensor& x : qkv) x = reshape(x, {x.dim(0), x.dim(1), config_.heads, -1});
   if (layer_.rotary_base > 0) {
     qkv[0] = rotate(qkv[0], in.places.positions, layer_.rotary_base);
     qkv[1] = rotate(qkv[1], context.places.positions, layer_.rotary_base);
   }
   const AttentionMask mask{in.places, context.places, layer_.reach};
-  return output_(reshape(attention(qkv[0], qkv[1], qkv[2], mask, dropout), in.x.dims()));
+  return reshape(attention(qkv[0], qkv[1], qkv[2], mask, dropout(noise, in.places)), in.x.dims());
+}
+
+Dropout SelfAttention::dropout(const Noise& noise, const Places& queries) const {
+  return noise.fork(queries).dropout(0, config_.dropout.attention);
 }
 
 EncoderLayer::EncoderLayer(const Weights& weights, const ModelConfig& config, size_t index)
@@ -116,27 +146,23 @@ EncoderLayer::EncoderLayer(const Weights& weights, const ModelConfig& config, si
 Tensor EncoderLayer::operator()(const Stream& in, const Stream& context, const Noise& noise) const {
   const Noise tokens = noise.fork(in.places);
   const DropoutRates& rates = config_.dropout;
-  const auto attend = [&](const Tensor& x, const Tensor& to) {
-    return tokens.dropout(1, rates.attended)(
-        attention_({x, in.places}, {to, context.places}, tokens.dropout(0, rates.attention)));
-  };
-  const auto transform = [&](const Tensor& x) {
-    return tokens.dropout(2, rates.output)(feed_forward(x, tokens.dropout(3, rates.inner)));
-  };
+  const Dropout attended = tokens.dropout(1, rates.attended);
+  const Dropout output = tokens.dropout(2, rates.output), inner = tokens.dropout(3, rates.inner);
 
   if (config_.is_pre_norm) {
-    const Tensor normal = attention_norm_(in.x);
-    const Tensor x = in.x + attend(normal, context.x == in.x ? normal : attention_norm_(context.x));
-    return x + transform(feed_forward_norm_(x));
+    const Stream normal{attention_norm_(in.x), in.places, in.picks};
+    const Stream all = in.picks ? Stream{attention_norm_(context.x), context.places} : normal;
+    const Tensor x = in.x + attended(attention_(normal, all, noise)());
+    return x + output(feed_forward(feed_forward_norm_(x), inner)());
   }
-  const Tensor x = attention_norm_(in.x + attend(in.x, context.x));
-  return feed_forward_norm_(x + transform(x));
+  const Tensor x = residual_norm(in.x, attention_(in, context, noise), attended, attention_norm_);
+  return residual_norm(x, feed_forward(x, inner), output, feed_forward_norm_);
 }
 
-Tensor EncoderLayer::feed_forward(const Tensor& x, const Dropout& dropout) const {
-  if (!config_.is_gated) return down_(dropout(gelu(up_(x))));
-  const Tensors halves = split(up_(x), 2);  // GeGLU (Shazeer, 2020).
-  return down_(dropout(gelu(halves[0]) * halves[1]));
+Projection EncoderLayer::feed_forward(const Tensor& x, const Dropout& dropout) const {
+  if (!config_.is_gated) return project(down_, dropout(gelu(project(up_, x))));
+  const Tensors halves = split(project(up_, x)(), 2);  // GeGLU (Shazeer, 2020).
+  return project(down_, dropout(gelu(halves[0]) * halves[1]));
 }
 
 Encoder::Encoder(const Weights& weights, const ModelConfig& config)
@@ -161,7 +187,7 @@ Tensor Encoder::first_tokens(const Packed& batch, const Noise& noise) const {
   const Stream all = through(batch, noise);
   // Nothing reads the other tokens after the last layer, so there they give only keys and values.
   const EncoderLayer layer(Weights::in_order(layers_[last]), config_, last);
-  const Tensor x = layer(only_first_tokens(all, batch), in_one_row(all), noise.fork(last + 1));
+  const Tensor x = layer(only_first_tokens(all, batch), all, noise.fork(last + 1));
   return reshape(final_norm_(x), {-1, x.dim(-1)});
 }
 

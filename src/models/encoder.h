@@ -2,6 +2,7 @@
 #pragma once
 
 #include "batch/packing.h"
+#include "graph/fused_layer.h"
 #include "models/layer_runs.h"
 #include "models/layers.h"
 
@@ -11,6 +12,7 @@ namespace octavo {
 struct Stream {
   Tensor x;  // [rows, length, width]
   Places places;
+  Tensor picks;  // If they are only some of the tokens, where they lie among all.
 };
 
 class Embeddings {
@@ -29,12 +31,14 @@ class SelfAttention {
   SelfAttention(const Weights& weights, const ModelConfig& config, const LayerConfig& layer);
 
   // What the tokens of `in` gather from those of `context`.
-  Tensor operator()(const Stream& in, const Stream& context, const Dropout& dropout) const;
+  Projection operator()(const Stream& in, const Stream& context, const Noise& noise) const;
 
  private:
-  Tensors project(const Tensor& in, const Tensor& context) const;
+  Tensor with_one_product(const Stream& in, const Stream& context, const Noise& noise) const;
+  Tensor with_three_products(const Stream& in, const Stream& context, const Noise& noise) const;
+  Dropout dropout(const Noise& noise, const Places& queries) const;
 
-  int64_t heads_;
+  const ModelConfig& config_;
   LayerConfig layer_;
   Dense query_, key_, value_, output_;
 };
@@ -47,7 +51,7 @@ class EncoderLayer {
   Tensor operator()(const Stream& in, const Stream& context, const Noise& noise) const;
 
  private:
-  Tensor feed_forward(const Tensor& x, const Dropout& dropout) const;
+  Projection feed_forward(const Tensor& x, const Dropout& dropout) const;
 
   const ModelConfig& config_;
   SelfAttention attention_;

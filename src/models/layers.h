@@ -25,20 +25,16 @@ struct Dense {
   Tensor weight, bias;
 };
 
-struct LayerNorm {
+struct LayerNorm : Norm {
   // None: it leaves its input as it is.
   LayerNorm() = default;
   LayerNorm(const Weights& weights, int64_t width, float epsilon = 1e-5F, bool has_bias = true)
-      : scale(weights.get("weight", {width}, WeightSpec::Role::kNormScale)),
-        bias(bias_or_zeros(weights, width, has_bias)),
-        epsilon(epsilon) {}
+      : Norm{weights.get("weight", {width}, WeightSpec::Role::kNormScale),
+             bias_or_zeros(weights, width, has_bias), epsilon} {}
 
   Tensor operator()(const Tensor& x) const {
     return scale ? layer_norm(x, scale, bias, epsilon) : x;
   }
-
-  Tensor scale, bias;
-  float epsilon = 0;
 };
 
 // The randomness of some tokens. A token's key comes from the step's key, its example's number in

@@ -111,6 +111,13 @@ std::vector<WeightSpec> weight_specs(const ModelConfig& config) {
       }),
       config);
   name_stacks(config, specs);
+  for (WeightSpec& spec : specs) {
+    const auto is = [&](std::string_view part) {
+      return spec.name.ends_with(fmt::format(".{}.weight", part));
+    };
+    spec.continues_product = spec.level <= std::ssize(config.layers) &&
+                             (is(config.family->names.key) || is(config.family->names.value));
+  }
   return specs;
 }
 

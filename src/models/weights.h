@@ -17,6 +17,8 @@ struct WeightSpec {
   int64_t level = 0;
   // A loop reads the like weights of its layers as one stack. This names the lowest of them.
   std::string stack;
+  // Whether one product may read it together with the matrix before it.
+  bool continues_product = false;
 
   bool is_word_table() const { return role == Role::kWordTable; }
   // Or else a bias or a norm's scale.

@@ -1,7 +1,9 @@
 #include "plan/plan.h"
 
 #include <cmath>
+#include <utility>
 
+#include "base/strings.h"
 #include "plan/scaling.h"
 #include "runtime/discovery.h"
 #include "runtime/topology.h"
@@ -13,33 +15,44 @@
 namespace octavo {
 namespace {
 
-// Compiles as an Engine does, for a TPU that is not there.
-class AbsentTpu {
+fs::path plugin_or(const DeviceOptions& options, std::optional<fs::path> (*find)(),
+                   std::string_view missing) {
+  if (!options.plugin.empty()) return options.plugin;
+  if (const auto found = find()) return *found;
+  throw InputError("--target needs {}", missing);
+}
+
+Topology topology_of(const std::string& target, const DeviceOptions& options) {
+  if (const std::optional<GpuSet> gpus = GpuSet::named(ascii_lower(target))) {
+    return {plugin_or(options, find_cuda_plugin,
+                      "the CUDA plugin, though no GPU\n"
+                      "run `pip install jax-cuda12-pjrt nvidia-cuda-nvcc-cu12`"),
+            *gpus, options};
+  }
+  const TpuSlice slice(target);
+  return {plugin_or(options, find_libtpu,
+                    "libtpu, the TPU's compiler, though no TPU\n"
+                    "run `pip install libtpu`, or give --plugin its libtpu.so"),
+          slice, tpu_precision(options.precision)};
+}
+
+// Compiles as an Engine does, for devices that are not there.
+class AbsentDevices {
  public:
-  AbsentTpu(const TpuSlice& slice, const DeviceOptions& options, const Events& events)
-      : topology_(std::make_shared<TpuTopology>(
-            libtpu(options), slice, options.precision == "fp32" ? DType::kF32 : DType::kBF16)),
-        events_(events) {}
+  AbsentDevices(Topology topology, const Events& events)
+      : topology_(std::make_shared<Topology>(std::move(topology))), events_(events) {}
 
   const Hardware& hardware() const { return topology_->hardware(); }
   const Events& events() const { return events_; }
-  Compilation<CompiledForTpu> start(const Program& program) const {
+  Compilation<CompiledOnly> start(const Program& program) const {
     return {topology_, program, events_};
   }
-  static CompiledForTpu finish(Compilation<CompiledForTpu>& compilation) {
+  static CompiledOnly finish(Compilation<CompiledOnly>& compilation) {
     return compilation.finish();
   }
 
  private:
-  static fs::path libtpu(const DeviceOptions& options) {
-    if (!options.plugin.empty()) return options.plugin;
-    if (const auto found = find_libtpu()) return *found;
-    throw InputError(
-        "--target needs libtpu, the TPU's compiler, though no TPU\n"
-        "run `pip install libtpu`, or give --plugin its libtpu.so");
-  }
-
-  std::shared_ptr<const TpuTopology> topology_;
+  std::shared_ptr<const Topology> topology_;
   const Events& events_;
 };
 
@@ -70,28 +83,35 @@ void dump(const fs::path& folder, const Strategy& strategy, const std::optional<
 }
 
 // A mean step runs the first program for each of its micro-batches, and any other once.
-Json estimates(const std::vector<CompiledForTpu>& programs, const Job& job,
-               const Strategy& strategy, const Tpu& tpu) {
+Json estimates(const std::vector<CompiledOnly>& programs, const Job& job,
+               const Strategy& strategy) {
   const auto steps = static_cast<double>(job.schedule.steps);
-  double cycles = 0, sent = 0, accessed = 0;
-  double runs = static_cast<double>(strategy.packing().micro_batches) / steps;
-  for (const CompiledForTpu& program : programs) {
-    cycles += runs * static_cast<double>(program.cost.cycles);
-    sent += runs * static_cast<double>(program.cost.collective_bytes);
-    accessed += runs * program.bytes_accessed;
-    runs = 1;
+  const auto in_a_step = [&](int64_t HloCost::*figure) {
+    double total = 0, runs = static_cast<double>(strategy.packing().micro_batches) / steps;
+    for (const CompiledOnly& program : programs) {
+      total += std::exchange(runs, 1) * static_cast<double>(program.cost.*figure);
+    }
+    return std::llround(total);
+  };
+  const int64_t accessed = in_a_step(&HloCost::bytes_accessed);
+  if (strategy.hardware().target.is_gpu) {
+    return {{"kernel_launches", in_a_step(&HloCost::launches)}, {"bytes_accessed", accessed}};
   }
-  const double computing = steps * cycles / tpu.clock;
-  const double exchanging = steps * sent / tpu.link_bytes;
-  Json figures = {
-      {"estimated_cycles", std::llround(cycles)}, {"collective_bytes", std::llround(sent)},
-      {"bytes_accessed", std::llround(accessed)}, {"estimated_compute_seconds", computing},
-      {"estimated_exchange_seconds", exchanging}, {"estimated_seconds", computing + exchanging}};
+  const Tpu& tpu = *tpu_of_kind(strategy.hardware().kind);
+  const int64_t cycles = in_a_step(&HloCost::cycles), sent = in_a_step(&HloCost::collective_bytes);
+  const double computing = steps * static_cast<double>(cycles) / tpu.clock;
+  const double exchanging = steps * static_cast<double>(sent) / tpu.link_bytes;
+  Json figures = {{"estimated_cycles", cycles},
+                  {"collective_bytes", sent},
+                  {"bytes_accessed", accessed},
+                  {"estimated_compute_seconds", computing},
+                  {"estimated_exchange_seconds", exchanging},
+                  {"estimated_seconds", computing + exchanging}};
   figures.update(scaling(job, strategy, tpu, computing, exchanging));
   return figures;
 }
 
-Strategy strategy_for(const Job& job, const AbsentTpu& tpu) { return {job, tpu.hardware()}; }
+Strategy strategy_for(const Job& job, const AbsentDevices& site) { return {job, site.hardware()}; }
 Strategy strategy_for(const Job& job, const Engine& engine) { return fitted_strategy(job, engine); }
 
 template <class Site>
@@ -113,10 +133,8 @@ Json plan_on(Site& site, const PlanOptions& options, const DataFiles& files) {
                {"device_memory_bytes", or_null(step.bytes)},
                {"device_memory_limit", or_null(hardware.memory)},
                {"fits", step.fits}});
-  if constexpr (std::is_same_v<Site, AbsentTpu>) {
-    if (!step.programs.empty()) {
-      plan.update(estimates(step.programs, job, strategy, *tpu_of_kind(hardware.kind)));
-    }
+  if constexpr (std::is_same_v<Site, AbsentDevices>) {
+    if (!step.programs.empty()) plan.update(estimates(step.programs, job, strategy));
   }
   plan["advice"] =
       step.fits ? Advisor(job, strategy).on_steps() : std::vector{strategy.shortage(step.bytes)};
@@ -145,8 +163,8 @@ Json plan(const PlanOptions& options, const Events& events) {
     Engine engine(options, events);
     return plan_on(engine, options, files);
   }
-  AbsentTpu tpu(TpuSlice(options.target), options.devices, events);
-  return plan_on(tpu, options, files);
+  AbsentDevices devices(topology_of(options.target, options.devices), events);
+  return plan_on(devices, options, files);
 }
 
 }  // namespace octavo

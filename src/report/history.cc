@@ -32,7 +32,9 @@ void History::operator()(const Json& event) {
     last_step_at_ = time;
     loss.add(event.at("step"), event.at("loss"));
     learning_rate.add(event.at("step"), event.at("learning_rate"));
-    grad_norm.add(event.at("step"), event.at("grad_norm"));
+    if (const auto norm = member<double>(event, "grad_norm")) {
+      grad_norm.add(event.at("step"), *norm);
+    }
   } else if (kind == "evaluation") {
     add_evaluation(event);
   } else if (kind == "mistakes") {

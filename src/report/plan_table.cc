@@ -32,6 +32,10 @@ std::string plan_in_words(const Json& plan) {
   row("memory",
       fmt::format("{} of {} a device: it {}", bytes("device_memory_bytes"),
                   bytes("device_memory_limit"), plan.at("fits") ? "fits" : "does not fit"));
+  if (plan.contains("kernel_launches")) {
+    row("a step", fmt::format("{} kernels, which read and write {}",
+                              with_commas(plan.at("kernel_launches")), bytes("bytes_accessed")));
+  }
   if (plan.contains("estimated_seconds")) {
     heading("estimated, for the training steps alone");
     row("compute",

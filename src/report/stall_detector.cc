@@ -98,9 +98,10 @@ Json StallDetector::summary() const {
                   {"steps", step_},
                   {"peak_rss_mb", peak_rss_mb()},
                   {"checkpoint", checkpoint_.is_null() ? Json() : checkpoint_.at("path")}};
-  for (const char* unknown : {"stopped_by", "examples", "examples_per_second", "tokens_per_second",
-                              "token_fill", "compiles", "utilisation", "host_wait_seconds",
-                              "seconds", "bottleneck", "model", "model_step", "valid", "test"}) {
+  for (const char* unknown :
+       {"stopped_by", "examples", "skipped_steps", "examples_per_second", "tokens_per_second",
+        "token_fill", "compiles", "utilisation", "host_wait_seconds", "seconds", "bottleneck",
+        "model", "model_step", "valid", "test"}) {
     summary[unknown] = nullptr;
   }
   summary["warnings"] = Json::array();

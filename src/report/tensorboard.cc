@@ -52,7 +52,7 @@ std::string scalars_of(const Json& event) {
   const Json& name = event.at("event");
   if (name == "step") {
     for (const std::string key : {"loss", "learning_rate", "grad_norm"}) {
-      add("train/" + key, event.at(key));
+      if (const auto value = member<double>(event, key.c_str())) add("train/" + key, *value);
     }
   } else if (name == "evaluation") {
     for (const auto& [metric, value] : metrics_in(event.at("valid"))) add("eval/" + metric, value);

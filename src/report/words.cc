@@ -30,9 +30,9 @@ std::string devices_in_words(const Json& devices) {
   const std::string count = counted(whole(devices, "devices"), platform + " device");
   const int hosts = devices.value("hosts", 1);
   if (platform != "cpu") {
-    return fmt::format("{} ({}){} in {}", count, text(devices, "kind"),
-                       hosts > 1 ? " on " + counted(hosts, "host") : "",
-                       text(devices, "precision"));
+    return fmt::format("{} ({}){} in {}{}", count, text(devices, "kind"),
+                       hosts > 1 ? " on " + counted(hosts, "host") : "", text(devices, "precision"),
+                       devices.value("kernels", false) ? ", with Octavo's kernels" : "");
   }
   const std::string cores = counted(devices.value("cores", core_count()), "core");
   return fmt::format("{} on {}, {} Octavo's kernels", count,

@@ -45,15 +45,6 @@ std::shared_ptr<PJRT_Executable> inspect(const Plugin& plugin, const Loaded& loa
                     &PJRT_Executable_Destroy_Args::executable);
 }
 
-std::optional<std::string> serialize(const Plugin& plugin, PJRT_Executable* executable) {
-  Args<PJRT_Executable_Serialize_Args> args;
-  args.executable = executable;
-  if (!plugin.try_call(&PJRT_Api::PJRT_Executable_Serialize, args)) return std::nullopt;
-  std::string bytes(args.serialized_bytes, args.serialized_bytes_size);
-  args.serialized_executable_deleter(args.serialized_executable);
-  return bytes;
-}
-
 std::vector<int> replicas_of_rows(const Plugin& plugin, const Loaded& loaded,
                                   std::span<const int> ids) {
   Args<PJRT_LoadedExecutable_AddressableDevices_Args> args;

@@ -196,11 +196,8 @@ struct FfiExtension {
 }  // namespace
 
 bool register_cpu_kernels(const Plugin& plugin) {
-  const PJRT_Extension_Base* extension = plugin.api().extension_start;
-  while (extension != nullptr && extension->type != PJRT_Extension_Type_FFI) {
-    extension = extension->next;
-  }
-  if (extension == nullptr || extension->struct_size < sizeof(FfiExtension)) return false;
+  const auto* extension = plugin.extension<FfiExtension>(PJRT_Extension_Type_FFI);
+  if (extension == nullptr) return false;
 
   static std::mutex mutex;
   static std::set<const Plugin*> registered;
@@ -215,8 +212,7 @@ bool register_cpu_kernels(const Plugin& plugin) {
     args.handler = function;
     args.platform = kPlatform.data();
     args.platform_size = kPlatform.size();
-    plugin.check(reinterpret_cast<const FfiExtension*>(extension)->register_handler(&args),
-                 "register the CPU kernels");
+    plugin.check(extension->register_handler(&args), "register the CPU kernels");
   }
   return true;
 }

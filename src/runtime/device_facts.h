@@ -10,7 +10,7 @@ namespace octavo {
 
 PJRT_DeviceDescription* description_of(const Plugin& plugin, PJRT_Device* device);
 
-// `precision` is "auto", "fp32" or "bf16". The target's kernels are left off.
+// `precision` is as --precision. The target's kernels are left off.
 Hardware describe_hardware(const Plugin& plugin, const std::string& platform,
                            std::span<PJRT_Device* const> devices, std::string_view precision);
 

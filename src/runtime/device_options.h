@@ -13,7 +13,7 @@ struct DeviceOptions {
   fs::path plugin;
   std::optional<int> count;  // On each host.
   std::string precision = "auto";
-  bool kernels = true;
+  std::optional<bool> kernels;  // By default, on a CPU alone.
   bool compile_cache = true;
   bool deterministic = false;  // A GPU alone needs to be told.
   std::optional<int> hosts;    // So many are expected. With 1, no others are looked for.

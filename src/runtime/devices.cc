@@ -6,7 +6,9 @@
 #include "runtime/client.h"
 #include "runtime/compile_cache.h"
 #include "runtime/cpu_kernels.h"
+#include "runtime/cuda_kernels.h"
 #include "runtime/device_facts.h"
+#include "runtime/gpus.h"
 #include "runtime/machine.h"
 #include "runtime/pod.h"
 
@@ -18,6 +20,7 @@ PJRT_Buffer_Type buffer_type(DType type) {
     case DType::kBool: return PJRT_Buffer_Type_PRED;
     case DType::kI32: return PJRT_Buffer_Type_S32;
     case DType::kU32: return PJRT_Buffer_Type_U32;
+    case DType::kF16: return PJRT_Buffer_Type_F16;
     case DType::kBF16: return PJRT_Buffer_Type_BF16;
     case DType::kF32: return PJRT_Buffer_Type_F32;
     case DType::kF64: return PJRT_Buffer_Type_F64;
@@ -137,12 +140,27 @@ void Devices::take_devices(const Client& client, int count, bool spans_hosts,
   compiler_flags_ = compiler_flags(client.platform, options);
   if (client.platform == "cpu") {
     in_flight_ = std::make_shared<DeviceEvents>();
-    hardware_.target.kernels = options.kernels && hardware_.target.precision == DType::kF32 &&
+    hardware_.target.kernels = options.kernels.value_or(true) &&
+                               hardware_.target.precision == DType::kF32 &&
                                register_cpu_kernels(*plugin_);
   }
   if (options.compile_cache && !hardware_.compiles_together()) {
     cache_ = std::make_shared<CompileCache>(cache_context());
   }
+  if (hardware_.target.is_gpu && options.kernels.value_or(false)) offer_cuda_kernels();
+}
+
+void Devices::offer_cuda_kernels() try {
+  if (!suits_kernels(hardware_.capability.value_or(0), hardware_.target.precision)) {
+    throw Error("they need compute capability 7.5, and bf16 or fp16");
+  }
+  if (!register_cuda_kernels(*plugin_, hardware_.target.replicas)) {
+    throw Error("its plugin cannot call them");
+  }
+  prepare_cuda_kernels(plugin_path_, *hardware_.capability, cache_);
+  hardware_.target.kernels = true;
+} catch (const Error& error) {
+  why_no_kernels_ = error.what();
 }
 
 Buffer Devices::upload(const Array& array) const { return upload_each({&array, 1}); }

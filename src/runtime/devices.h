@@ -113,6 +113,8 @@ class Devices {
   const fs::path& plugin_path() const { return plugin_path_; }
   // Why that plugin was chosen.
   const std::string& reason() const { return reason_; }
+  // What keeps a GPU from the kernels that were asked for, if anything does.
+  const std::string& why_no_kernels() const { return why_no_kernels_; }
 
   // Other threads may use the devices meanwhile, and compile too. May throw OutOfDeviceMemory.
   Executable compile(const Program& program) const;
@@ -128,12 +130,13 @@ class Devices {
  private:
   void take_devices(const Client& client, int count, bool spans_hosts,
                     const DeviceOptions& options);
+  void offer_cuda_kernels();
   Buffer upload_each(std::span<const Array> arrays) const;
   std::string cache_context() const;
 
   const Plugin* plugin_ = nullptr;
   fs::path plugin_path_;
-  std::string reason_;
+  std::string reason_, why_no_kernels_;
   std::shared_ptr<PJRT_Client> client_;
   std::vector<PJRT_Device*> devices_;  // This host's, which run the replicas from first_replica_.
   size_t first_replica_ = 0;

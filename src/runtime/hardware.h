@@ -16,6 +16,7 @@ struct Hardware {
   // Of one device, where they are known.
   std::optional<int64_t> memory;     // The bytes that programs and arrays may take.
   std::optional<double> peak_flops;  // In the target's precision.
+  std::optional<double> capability;  // A GPU's compute capability.
 
   int hosts = 1;
   int host = 0;  // This one.
@@ -39,13 +40,23 @@ struct Hardware {
   bool holds(int64_t bytes) const { return bytes <= room().value_or(bytes); }
 };
 
+// As --precision names them.
+inline std::string precision_name(DType type) {
+  if (type == DType::kBF16) return "bf16";
+  return type == DType::kF16 ? "fp16" : "fp32";
+}
+inline DType precision_named(std::string_view name) {
+  if (name == "bf16") return DType::kBF16;
+  return name == "fp16" ? DType::kF16 : DType::kF32;
+}
+
 // The members `platform`, `devices` (of all hosts), `kind`, `kernels` and `precision`.
 inline Json describe(const Hardware& hardware) {
   return {{"platform", hardware.platform},
           {"devices", hardware.devices()},
           {"kind", hardware.kind},
           {"kernels", hardware.target.kernels},
-          {"precision", hardware.target.precision == DType::kBF16 ? "bf16" : "fp32"}};
+          {"precision", precision_name(hardware.target.precision)}};
 }
 
 }  // namespace octavo

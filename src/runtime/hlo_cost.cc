@@ -14,7 +14,7 @@ using protobuf::Message;
 
 // The numbers of fields in XLA's hlo.proto and xla_data.proto.
 enum ModuleField { kModule = 1, kComputations = 3, kEntryId = 6 };
-enum ComputationField { kComputationName = 1, kInstructions = 2, kComputationId = 5 };
+enum ComputationField { kComputationName = 1, kInstructions = 2, kComputationId = 5, kRootId = 6 };
 enum InstructionField {
   kOpcode = 2,
   kResultShape = 3,
@@ -25,12 +25,50 @@ enum InstructionField {
   kBackendConfig = 43,
   kFrontendAttributes = 68,
 };
-enum OtherField { kElementType = 2, kDimensions = 3, kInt32Values = 4, kEntries = 1 };
+enum OtherField {
+  kElementType = 2,
+  kDimensions = 3,
+  kTupleShapes = 4,
+  kInt32Values = 4,
+  kEntries = 1
+};
 enum EntryField { kEntryKey = 1, kEntryValue = 2 };
 
 int64_t array_bytes(const Message& shape) {
-  constexpr int kBf16 = 16;  // Every other type that Octavo sends has 32 bits.
-  return element_count(shape.numbers(kDimensions)) * (shape.number(kElementType) == kBf16 ? 2 : 4);
+  enum Type { kBool = 1, kScratch = 2, kF16 = 10, kTuple = 13, kBf16 = 16 };
+  const int64_t elements = element_count(shape.numbers(kDimensions));
+  switch (shape.number(kElementType)) {
+    case kBool: return elements;
+    case kScratch: return 0;  // cuBLAS's, which it seldom touches.
+    case kF16:
+    case kBf16: return 2 * elements;
+    case kTuple: break;
+    default: return 4 * elements;
+  }
+  int64_t bytes = 0;
+  for (const Message& part : shape.messages(kTupleShapes)) bytes += array_bytes(part);
+  return bytes;
+}
+
+using Computations = std::map<int64_t, Message>;
+
+Computations computations_of(const Message& module) {
+  Computations all;
+  for (const Message& one : module.messages(kComputations)) {
+    all.emplace(one.number(kComputationId), one);
+  }
+  return all;
+}
+
+// A loop counts from 0 up to the constant in its condition, or in a fusion there.
+int64_t trips(const Computations& computations, int64_t condition) {
+  for (const Message& instruction : computations.at(condition).messages(kInstructions)) {
+    const std::vector<int64_t> values = instruction.message(kLiteral).numbers(kInt32Values);
+    if (values.size() == 1) return values[0];
+    const std::vector<int64_t> called = instruction.numbers(kCalledIds);
+    if (!called.empty()) return trips(computations, called[0]);
+  }
+  throw Error("cannot tell how often a loop of the compiled program runs");
 }
 
 int64_t estimated_cycles(const Message& instruction) {
@@ -53,11 +91,8 @@ std::string_view chain_of(const Message& instruction) {
 
 class CostCounter {
  public:
-  CostCounter(const Message& module, int devices) : devices_(devices) {
-    for (const Message& computation : module.messages(kComputations)) {
-      computations_.emplace(computation.number(kComputationId), computation);
-    }
-  }
+  CostCounter(const Message& module, int devices)
+      : devices_(devices), computations_(computations_of(module)) {}
 
   void add(int64_t id, int64_t times) {
     const Message& computation = computations_.at(id);
@@ -75,7 +110,7 @@ class CostCounter {
         }
       }
       const std::vector<int64_t> called = instruction.numbers(kCalledIds);
-      const int64_t repeats = opcode == "while" ? trips(called.at(1)) : 1;
+      const int64_t repeats = opcode == "while" ? trips(computations_, called.at(1)) : 1;
       for (const int64_t callee : called) add(callee, times * repeats);
     }
   }
@@ -98,24 +133,80 @@ class CostCounter {
     return chain.empty() || chains_.insert(chain).second;
   }
 
-  // A loop counts from 0 up to the constant in its condition.
-  int64_t trips(int64_t condition) const {
-    for (const Message& instruction : computations_.at(condition).messages(kInstructions)) {
-      const std::vector<int64_t> values = instruction.message(kLiteral).numbers(kInt32Values);
-      if (values.size() == 1) return values[0];
-    }
-    throw Error("cannot tell how often a loop of the compiled program runs");
-  }
-
   int devices_;
-  std::map<int64_t, Message> computations_;
+  Computations computations_;
   std::set<std::string_view> chains_;
   HloCost cost_;
 };
 
+// A computation's instructions, each after its operands.
+struct Instructions {
+  explicit Instructions(const Message& computation) : all(computation.messages(kInstructions)) {
+    for (const Message& one : all) {
+      sizes[one.number(kInstructionId)] = array_bytes(one.message(kResultShape));
+    }
+  }
+
+  std::vector<Message> all;
+  std::map<int64_t, int64_t> sizes;
+};
+
+// A fused kernel touches only what it slices from an array, or puts into one.
+int64_t fusion_bytes(const Message& computation) {
+  const Instructions inside(computation);
+  std::map<int64_t, int64_t> read;
+  int64_t bytes = inside.sizes.at(computation.number(kRootId));
+  for (size_t left = inside.all.size(); left > 0; --left) {
+    const Message& one = inside.all[left - 1];
+    const std::string_view opcode = one.bytes(kOpcode);
+    const int64_t id = one.number(kInstructionId), size = inside.sizes.at(id);
+    const std::vector<int64_t> operands = one.numbers(kOperandIds);
+    if (opcode == "parameter") bytes += std::min(size, read[id]);
+    int64_t of_first = operands.empty() ? 0 : inside.sizes.at(operands[0]);
+    if (opcode == "bitcast" && read.contains(id)) of_first = read[id];
+    if (opcode.ends_with("slice") || opcode == "gather") of_first = size;
+    if (opcode == "dynamic-update-slice" || opcode == "scatter") {
+      bytes -= size - inside.sizes.at(operands.at(opcode == "scatter" ? 2 : 1));
+      of_first = 0;
+    }
+    for (size_t i = 0; i < operands.size(); ++i) {
+      read[operands[i]] += i == 0 ? of_first : inside.sizes.at(operands[i]);
+    }
+  }
+  return bytes;
+}
+
+void add_launches(const Computations& computations, int64_t id, int64_t times, HloCost& cost) {
+  static const std::set<std::string_view> free = {"parameter", "constant",          "bitcast",
+                                                  "tuple",     "get-tuple-element", "opt-barrier"};
+  const Instructions inside(computations.at(id));
+  for (const Message& one : inside.all) {
+    const std::string_view opcode = one.bytes(kOpcode);
+    const std::vector<int64_t> called = one.numbers(kCalledIds);
+    if (free.contains(opcode) || opcode.ends_with("-done")) continue;
+    if (opcode == "while" || opcode == "call" || opcode == "async-start") {
+      const int64_t repeats = opcode == "while" ? trips(computations, called.at(1)) : 1;
+      add_launches(computations, called.at(0), times * repeats, cost);
+      continue;
+    }
+    int64_t bytes = inside.sizes.at(one.number(kInstructionId));
+    for (const int64_t operand : one.numbers(kOperandIds)) bytes += inside.sizes.at(operand);
+    cost.launches += times;
+    cost.bytes_accessed +=
+        times * (opcode == "fusion" ? fusion_bytes(computations.at(called.at(0))) : bytes);
+  }
+}
+
 }  // namespace
 
-HloCost hlo_cost(std::string_view module, int devices) {
+HloCost gpu_cost(std::string_view module) {
+  const Message parsed = Message(module).message(kModule);
+  HloCost cost;
+  add_launches(computations_of(parsed), parsed.number(kEntryId), 1, cost);
+  return cost;
+}
+
+HloCost tpu_cost(std::string_view module, int devices) {
   const Message parsed = Message(module).message(kModule);
   CostCounter counter(parsed, devices);
   counter.add(parsed.number(kEntryId), 1);

@@ -80,7 +80,15 @@ void prepare_cpu_collectives() {
   }
 }
 
-// JAX's setting, which those who share a GPU already know. Without it the plugin takes 0.75.
+// JAX's setting. Without it the plugin takes its whole share at the start.
+std::optional<bool> gpu_preallocates() {
+  const auto text = environment("XLA_PYTHON_CLIENT_PREALLOCATE");
+  if (!text) return std::nullopt;
+  return ascii_lower(*text) != "false" && *text != "0";
+}
+
+}  // namespace
+
 std::optional<float> gpu_memory_share() {
   for (const char* name : {"XLA_CLIENT_MEM_FRACTION", "XLA_PYTHON_CLIENT_MEM_FRACTION"}) {
     const auto text = environment(name);
@@ -91,15 +99,6 @@ std::optional<float> gpu_memory_share() {
   }
   return std::nullopt;
 }
-
-// JAX's too. Without it the plugin takes its whole share at the start.
-std::optional<bool> gpu_preallocates() {
-  const auto text = environment("XLA_PYTHON_CLIENT_PREALLOCATE");
-  if (!text) return std::nullopt;
-  return ascii_lower(*text) != "false" && *text != "0";
-}
-
-}  // namespace
 
 Platform prepare_platform(const DeviceOptions& options) {
   default_environment("TF_CPP_MIN_LOG_LEVEL", "2");  // Plugins log as they start.

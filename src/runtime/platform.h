@@ -23,4 +23,8 @@ Platform prepare_platform(const DeviceOptions& options);
 
 int most_cpu_devices();
 
+// From JAX's setting, which those who share a GPU already know. Without it the plugin has its own.
+std::optional<float> gpu_memory_share();
+constexpr float kUsualGpuMemoryShare = 0.75;
+
 }  // namespace octavo

@@ -95,6 +95,15 @@ MemoryUse memory_use(const Plugin& plugin, PJRT_Executable* executable) {
           .temporary = args.temp_size_in_bytes};
 }
 
+std::optional<std::string> serialize(const Plugin& plugin, PJRT_Executable* executable) {
+  Args<PJRT_Executable_Serialize_Args> args;
+  args.executable = executable;
+  if (!plugin.try_call(&PJRT_Api::PJRT_Executable_Serialize, args)) return std::nullopt;
+  std::string bytes(args.serialized_bytes, args.serialized_bytes_size);
+  args.serialized_executable_deleter(args.serialized_executable);
+  return bytes;
+}
+
 int device_id(const Plugin& plugin, PJRT_DeviceDescription* device) {
   Args<PJRT_DeviceDescription_Id_Args> args;
   args.device_description = device;

@@ -38,7 +38,16 @@ class Plugin {
   // Loads and initialises the file once. It stays loaded, since plugins cannot be unloaded.
   static const Plugin& load(const fs::path& path);
 
-  const PJRT_Api& api() const { return *api_; }
+  const fs::path& path() const { return path_; }
+
+  // Null if the plugin lacks it, or has an older and shorter one.
+  template <class Extension>
+  const Extension* extension(PJRT_Extension_Type type) const {
+    const PJRT_Extension_Base* found = api_->extension_start;
+    while (found != nullptr && found->type != type) found = found->next;
+    const bool is_whole = found != nullptr && found->struct_size >= sizeof(Extension);
+    return is_whole ? reinterpret_cast<const Extension*>(found) : nullptr;
+  }
 
   // Calls one of the plugin's functions, and turns its error into ours.
   template <class Struct>
@@ -94,6 +103,9 @@ class Plugin {
 
 // All zeros if the plugin cannot tell.
 MemoryUse memory_use(const Plugin& plugin, PJRT_Executable* executable);
+
+// Nothing if the plugin cannot.
+std::optional<std::string> serialize(const Plugin& plugin, PJRT_Executable* executable);
 
 int device_id(const Plugin& plugin, PJRT_DeviceDescription* device);
 

@@ -1,11 +1,15 @@
 #include "runtime/topology.h"
 
 #include <algorithm>
+#include <cmath>
 #include <cstdlib>
 
+#include "base/protobuf.h"
 #include "base/strings.h"
 #include "base/system.h"
 #include "runtime/compile_request.h"
+#include "runtime/cuda_kernels.h"
+#include "runtime/platform.h"
 
 namespace octavo {
 namespace {
@@ -21,13 +25,18 @@ std::string topology_name(const TpuSlice& slice) {
   return fmt::format("{}:{}", slice.tpu->name, fmt::join(axes, "x"));
 }
 
+PJRT_NamedValue text_value(std::string_view name, std::string_view text) {
+  PJRT_NamedValue value = named_value(name, PJRT_NamedValue_kString, text.size());
+  value.string_value = text.data();
+  return value;
+}
+
 std::vector<PJRT_NamedValue> topology_options(const TpuSlice& slice) {
   static constexpr std::string_view kMegacore = "megacore";  // A chip's cores are one device.
   static constexpr int64_t kOneChip[] = {1, 1, 1};
   std::vector<PJRT_NamedValue> options;
   if (slice.tpu->cores > slice.tpu->devices) {
-    options.push_back(named_value("chip_config_name", PJRT_NamedValue_kString, kMegacore.size()));
-    options.back().string_value = kMegacore.data();
+    options.push_back(text_value("chip_config_name", kMegacore));
   }
   if (slice.chips == 1) {
     options.push_back(named_value("chips_per_host_bounds", PJRT_NamedValue_kInt64List, 3));
@@ -41,7 +50,11 @@ std::string optimised_module(const Plugin& plugin, PJRT_Executable* executable) 
   Args<PJRT_Executable_OptimizedProgram_Args> args;
   args.executable = executable;
   args.program = &program;
-  plugin.call(&PJRT_Api::PJRT_Executable_OptimizedProgram, args, "size a compiled program");
+  if (!plugin.try_call(&PJRT_Api::PJRT_Executable_OptimizedProgram, args)) {
+    // The CUDA plugin 0.7.2 gives it only as the first field of an executable's first field.
+    const std::string whole = serialize(plugin, executable).value_or("");
+    return std::string(protobuf::Message(whole).message(1).bytes(1));
+  }
   std::string bytes(program.code_size, '\0');
   program.code = bytes.data();
   plugin.call(&PJRT_Api::PJRT_Executable_OptimizedProgram, args, "read a compiled program");
@@ -60,7 +73,7 @@ double bytes_accessed(const Plugin& plugin, PJRT_Executable* executable) {
 
 }  // namespace
 
-TpuTopology::TpuTopology(const fs::path& libtpu, const TpuSlice& slice, DType precision) {
+Topology::Topology(const fs::path& libtpu, const TpuSlice& slice, DType precision) {
   // Without the first of these, libtpu queries the cloud's metadata address as it loads. The next
   // answer what it would have asked there.
   ::setenv("TPU_SKIP_MDS_QUERY", "1", /*overwrite=*/1);
@@ -71,28 +84,7 @@ TpuTopology::TpuTopology(const fs::path& libtpu, const TpuSlice& slice, DType pr
   default_environment("ALLOW_MULTIPLE_LIBTPU_LOAD", "1");
   plugin_ = &Plugin::load(libtpu);
 
-  const std::string name = topology_name(slice);
-  const std::vector<PJRT_NamedValue> options = topology_options(slice);
-  Args<PJRT_TopologyDescription_Create_Args> create;
-  create.topology_name = name.data();
-  create.topology_name_size = name.size();
-  create.create_options = options.data();
-  create.num_options = options.size();
-  try {
-    plugin_->call(&PJRT_Api::PJRT_TopologyDescription_Create, create, "describe the TPU " + name);
-  } catch (const Error& error) {
-    throw InputError("{}\n{} may be too old for it: pip install --upgrade libtpu", error.what(),
-                     libtpu.string());
-  }
-  topology_ = plugin_->own(create.topology, &PJRT_Api::PJRT_TopologyDescription_Destroy,
-                           &PJRT_TopologyDescription_Destroy_Args::topology);
-
-  Args<PJRT_TopologyDescription_GetDeviceDescriptions_Args> list;
-  list.topology = topology_.get();
-  plugin_->call(&PJRT_Api::PJRT_TopologyDescription_GetDeviceDescriptions, list, "list the chips");
-  for (size_t i = 0; i < list.num_descriptions; ++i) {
-    device_ids_.push_back(device_id(*plugin_, list.descriptions[i]));
-  }
+  create(topology_name(slice), topology_options(slice));
   hardware_ = {.platform = "tpu",
                .kind = std::string(slice.tpu->kind),
                .target = {.replicas = static_cast<int>(device_ids_.size()), .precision = precision},
@@ -101,7 +93,56 @@ TpuTopology::TpuTopology(const fs::path& libtpu, const TpuSlice& slice, DType pr
                .hosts = slice.hosts()};
 }
 
-CompiledForTpu TpuTopology::compile(const Program& program) const {
+Topology::Topology(const fs::path& cuda_plugin, const GpuSet& gpus, const DeviceOptions& options) {
+  ::setenv("TPU_SKIP_MDS_QUERY", "1", /*overwrite=*/1);  // --plugin may name libtpu by mistake.
+  default_environment("TF_CPP_MIN_LOG_LEVEL", "3");      // It would say that there is no driver.
+  const Gpu& gpu = *gpus.gpu;
+  const std::string kind(gpu.kind), shape = fmt::format("1x1x{}", gpus.count);
+  const DType precision = gpu_precision(options.precision, kind, gpu.capability);
+  if (gpu.capability < 7.5 && cuda_plugin.parent_path().filename() == "xla_cuda13") {
+    throw InputError("CUDA 13 cannot compile for the {}\ngive --plugin that of jax-cuda12-pjrt",
+                     kind);
+  }
+  plugin_ = &Plugin::load(cuda_plugin);
+  const std::array values{text_value("target_config", gpus.description),
+                          text_value("topology", shape)};
+  create("", values);
+  const bool kernels = options.kernels.value_or(false) &&
+                       suits_kernels(gpu.capability, precision) &&
+                       register_cuda_kernels(*plugin_, gpus.count);
+  const double share = gpu_memory_share().value_or(kUsualGpuMemoryShare);
+  hardware_ = {.platform = "cuda",
+               .kind = kind,
+               .target = {gpus.count, kernels, precision, /*is_gpu=*/true},
+               .memory = static_cast<int64_t>(share * static_cast<double>(gpus.memory)),
+               .peak_flops = gpu.peak_flops(precision),
+               .capability = gpu.capability};
+}
+
+void Topology::create(const std::string& name, std::span<const PJRT_NamedValue> options) {
+  Args<PJRT_TopologyDescription_Create_Args> args;
+  args.topology_name = name.data();
+  args.topology_name_size = name.size();
+  args.create_options = options.data();
+  args.num_options = options.size();
+  try {
+    plugin_->call(&PJRT_Api::PJRT_TopologyDescription_Create, args, "describe the target");
+  } catch (const Error& error) {
+    throw InputError("{}\n{} may be too old for it: upgrade it with pip", error.what(),
+                     plugin_->path().string());
+  }
+  topology_ = plugin_->own(args.topology, &PJRT_Api::PJRT_TopologyDescription_Destroy,
+                           &PJRT_TopologyDescription_Destroy_Args::topology);
+
+  Args<PJRT_TopologyDescription_GetDeviceDescriptions_Args> list;
+  list.topology = topology_.get();
+  plugin_->call(&PJRT_Api::PJRT_TopologyDescription_GetDeviceDescriptions, list, "list the chips");
+  for (size_t i = 0; i < list.num_descriptions; ++i) {
+    device_ids_.push_back(device_id(*plugin_, list.descriptions[i]));
+  }
+}
+
+CompiledOnly Topology::compile(const Program& program) const {
   const CompileRequest request(program, device_ids_);
   Args<PJRT_Compile_Args> args;
   args.topology = topology_.get();
@@ -109,9 +150,15 @@ CompiledForTpu TpuTopology::compile(const Program& program) const {
   plugin_->call(&PJRT_Api::PJRT_Compile, args, "compile the program '" + program.name + "'");
   const auto executable = plugin_->own(args.executable, &PJRT_Api::PJRT_Executable_Destroy,
                                        &PJRT_Executable_Destroy_Args::executable);
-  return {.memory = memory_use(*plugin_, executable.get()),
-          .cost = hlo_cost(optimised_module(*plugin_, executable.get()), hardware_.target.replicas),
-          .bytes_accessed = bytes_accessed(*plugin_, executable.get())};
+  CompiledOnly compiled{.memory = memory_use(*plugin_, executable.get())};
+  const std::string module = optimised_module(*plugin_, executable.get());
+  if (hardware_.target.is_gpu) {
+    compiled.cost = gpu_cost(module);
+  } else {
+    compiled.cost = tpu_cost(module, hardware_.target.replicas);
+    compiled.cost.bytes_accessed = std::llround(bytes_accessed(*plugin_, executable.get()));
+  }
+  return compiled;
 }
 
 }  // namespace octavo

@@ -1,14 +1,17 @@
-// Compiles for TPUs that are not there, with the real compiler.
+// Compiles for TPUs or GPUs that are not there, with the real compiler.
 #pragma once
 
 #include <memory>
 
 #include "base/file.h"
+#include "runtime/device_options.h"
+#include "runtime/gpus.h"
 #include "runtime/hardware.h"
 #include "runtime/hlo_cost.h"
 #include "runtime/memory_use.h"
 #include "runtime/tpus.h"
 
+struct PJRT_NamedValue;
 struct PJRT_TopologyDescription;
 
 namespace octavo {
@@ -16,24 +19,26 @@ namespace octavo {
 class Plugin;
 
 // What the compiler says of a program. It cannot be run.
-struct CompiledForTpu {
+struct CompiledOnly {
   MemoryUse memory;
   HloCost cost;
-  double bytes_accessed = 0;  // In a device's memory, with a loop's body counted once.
 
   MemoryUse memory_use() const { return memory; }
   static bool was_cached() { return false; }
 };
 
-class TpuTopology {
+class Topology {
  public:
-  TpuTopology(const fs::path& libtpu, const TpuSlice& slice, DType precision);
+  Topology(const fs::path& libtpu, const TpuSlice& slice, DType precision);
+  Topology(const fs::path& cuda_plugin, const GpuSet& gpus, const DeviceOptions& options);
 
   const Hardware& hardware() const { return hardware_; }
   // May throw OutOfDeviceMemory.
-  CompiledForTpu compile(const Program& program) const;
+  CompiledOnly compile(const Program& program) const;
 
  private:
+  void create(const std::string& name, std::span<const PJRT_NamedValue> options);
+
   const Plugin* plugin_ = nullptr;
   std::shared_ptr<PJRT_TopologyDescription> topology_;
   std::vector<int> device_ids_;

@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "base/strings.h"
+#include "runtime/gpus.h"
 
 namespace octavo {
 namespace {
@@ -31,6 +32,11 @@ const Tpu* tpu_of_kind(std::string_view kind) {
   return found != std::end(kTpus) ? found : nullptr;
 }
 
+DType tpu_precision(std::string_view wanted) {
+  if (wanted == "fp16") throw InputError("a TPU has bf16, and no fp16\nleave out --precision");
+  return wanted == "fp32" ? DType::kF32 : DType::kBF16;
+}
+
 TpuSlice::TpuSlice(const std::string& name) {
   std::string usual = ascii_lower(name);
   if (constexpr std::string_view kAlias = "v5litepod"; usual.starts_with(kAlias)) {
@@ -43,10 +49,10 @@ TpuSlice::TpuSlice(const std::string& name) {
   }
   if (tpu != nullptr) return;
   throw InputError(
-      "--target {} is not a TPU slice that Octavo knows\n"
+      "--target {} is no TPU slice or GPU that Octavo knows\n"
       "give one such as v5e-8 (Kaggle), v5e-1 or v6e-1 (Colab), v2-8, v3-8, v4-8, v5p-8 or v6e-8, "
-      "or a pod up to v5e-256",
-      quote(name));
+      "or a pod up to v5e-256\nfor GPUs, give {}",
+      quote(name), GpuSet::names());
 }
 
 std::vector<TpuSlice> TpuSlice::all_of(const Tpu& tpu) {

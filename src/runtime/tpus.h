@@ -33,6 +33,9 @@ std::span<const Tpu> known_tpus();
 // Null if the kind is not known.
 const Tpu* tpu_of_kind(std::string_view kind);
 
+// For a --precision. Throws InputError if a TPU lacks it.
+DType tpu_precision(std::string_view wanted);
+
 constexpr int kChipsOnAHost = 4;
 
 // Some chips of one generation, as Google names them: "v5e-8".

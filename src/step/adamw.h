@@ -13,17 +13,20 @@ struct State {
   // 0 while all is well, and from then on the first step whose loss or gradient was not finite.
   // That step changes nothing, and neither does any after it.
   Value bad_step;
+  std::vector<Value> loss_scale;  // In fp16 the array of a LossScale, and otherwise nothing.
 
   std::vector<Value> flat() const {
     std::vector<Value> all = weights;
     all.insert(all.end(), means.begin(), means.end());
     all.insert(all.end(), squares.begin(), squares.end());
     all.push_back(bad_step);
+    all.insert(all.end(), loss_scale.begin(), loss_scale.end());
     return all;
   }
 
-  static State read(Reader<Value>& values, size_t weights) {
-    return {values.take(weights), values.take(weights), values.take(weights), values.one()};
+  static State read(Reader<Value>& values, size_t weights, bool scales_loss = false) {
+    return {values.take(weights), values.take(weights), values.take(weights), values.one(),
+            values.take(scales_loss ? 1 : 0)};
   }
 };
 
@@ -42,6 +45,7 @@ struct UpdateSettings {
   double learning_rate = 0;
   double weight_decay = 0;
   double max_grad_norm = 0;  // 0 is off.
+  int64_t skipped = 0;       // Updates, while the run was in fp16.
 
   // What this update multiplies a decaying weight by.
   float decay(const WeightRule& rule) const {
@@ -54,7 +58,7 @@ struct UpdateSettings {
 
 // Scalars. They are inputs and not constants, so one compiled step serves any schedule.
 struct UpdateInputs {
-  Tensor step, per_example, max_norm, decay_rate, step_size, square_correction;
+  Tensor step, per_example, max_norm, decay_rate, step_size, square_correction, learning_rate;
 
   static Shape shape();
   static UpdateInputs read(const Tensor& bundled);
@@ -69,7 +73,8 @@ struct Gradients {
 
 struct Updated {
   State<Tensor> state;
-  Tensor report;  // The weighted mean loss, and the gradient's norm before clipping.
+  // The weighted mean loss, the gradient's norm before clipping, and in fp16 a 1 for an overflow.
+  Tensor report;
 };
 
 Updated adamw(const State<Tensor>& state, const std::vector<WeightRule>& rules,

@@ -42,7 +42,7 @@ std::vector<std::string> Advisor::on_steps() const {
     }
   }
   if (!is_cpu && job_.options.devices.precision == "fp32") {
-    advice.emplace_back("--precision auto uses bf16 where the device has it");
+    advice.emplace_back("--precision auto uses bf16 or fp16 where the device has it");
   }
   if (packing.token_fill < kGoodFill) {
     advice.push_back(

@@ -27,13 +27,15 @@ std::string rows_in_words(const Dataset& data, std::span<const int32_t> examples
 
 }  // namespace
 
-void report_divergence(const Job& job, std::string_view what, int64_t step,
+void report_divergence(const Job& job, std::string_view what, int64_t step, DType precision,
                        std::span<const int32_t> examples) {
   throw Diverged(
       "{} is not finite at step {}, so training has diverged\n{}"
-      "pass a --learning-rate below {}{}, or a longer --warmup, with --overwrite or another --out",
+      "pass {}a --learning-rate below {}{}, or a longer --warmup, with --overwrite or another "
+      "--out",
       what, step, examples.empty() ? "" : rows_in_words(job.train.data, examples) + "\n",
-      job.schedule.peak, job.rate_devices ? " without --scale-learning-rate" : "");
+      precision == DType::kF16 ? "--precision fp32, whose range is wider, " : "", job.schedule.peak,
+      job.rate_devices ? " without --scale-learning-rate" : "");
 }
 
 }  // namespace octavo

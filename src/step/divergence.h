@@ -13,6 +13,6 @@ class Diverged : public Error {
 
 // The message says where the step's `examples` are in their files.
 [[noreturn]] void report_divergence(const Job& job, std::string_view what, int64_t step,
-                                    std::span<const int32_t> examples = {});
+                                    DType precision, std::span<const int32_t> examples = {});
 
 }  // namespace octavo

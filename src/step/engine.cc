@@ -4,6 +4,7 @@
 #include "base/system.h"
 #include "models/model.h"
 #include "runtime/launcher.h"
+#include "step/kernel_check.h"
 
 namespace octavo {
 namespace {
@@ -31,6 +32,7 @@ Engine::Engine(const CommonOptions& options, const Events& events, std::optional
   hardware_ = devices_->hardware();
   crew_ = std::make_unique<Crew>(devices_->hosts(), events, claim.value_or(0));
   agree_on_hardware();
+  check_kernels();
   Json found = describe(hardware_);
   found.update({{"hosts", hardware_.hosts}, {"cores", core_count()}});
   events_.emit("devices", found);
@@ -47,6 +49,7 @@ void Engine::agree_on_hardware() {
   crew_->require_same({{"version", OCTAVO_VERSION}});
   Json facts = describe(hardware_);
   facts["devices"] = devices_->count();
+  if (hardware_.target.is_gpu) facts.erase("kernels");  // check_kernels settles that.
   crew_->require_same(facts);
 
   const auto all = crew_->ask_each([&] {
@@ -60,6 +63,28 @@ void Engine::agree_on_hardware() {
     }
   }
   if (peak > 0) hardware_.peak_flops = peak;
+}
+
+// GPUs keep their kernels only if every host has them, and finds them right.
+void Engine::check_kernels() {
+  if (!hardware_.target.is_gpu) return;
+  bool& kernels = hardware_.target.kernels;
+  std::string fault;
+  const auto ask = [&](const std::function<Json()>& question) {
+    for (const Json& answer : crew_->ask_each(question)) {
+      kernels = kernels && answer.at(0).get<bool>();
+      if (fault.empty()) fault = answer.at(1);
+    }
+  };
+  ask([&] { return Json{kernels, devices_->why_no_kernels()}; });
+  if (kernels) {
+    events_.begin("compiling a trial of the GPU's kernels");
+    ask([&] {
+      const std::string found = cuda_kernels_fault(*devices_);
+      return Json{found.empty(), found};
+    });
+  }
+  if (!fault.empty()) events_.note("the GPU works without Octavo's kernels: " + fault);
 }
 
 void Engine::remark_on_hosts(const DeviceOptions& options, bool has_joined) const {

@@ -40,6 +40,7 @@ class Engine {
 
  private:
   void agree_on_hardware();
+  void check_kernels();
   void remark_on_hosts(const DeviceOptions& options, bool has_joined) const;
   Buffer upload_narrowed(const WeightSpec& spec, const Array& weight) const;
 

@@ -1,5 +1,7 @@
 #include "step/feed.h"
 
+#include <cmath>
+
 #include "graph/bundle.h"
 #include "models/cost.h"
 
@@ -28,6 +30,12 @@ PackedStep Feed::operator()(int64_t number) {
     step.update.total_weight += weights[i][0];
     step.tokens += lengths[i];
     step.flops += training_flops(strategy_.config(), lengths[i]);
+  }
+  if (strategy_.hardware().target.precision == DType::kF16 && step.update.total_weight > 0) {
+    // So that the summed loss is about the mean, and one loss scale suits every step.
+    const int exponent = std::ilogb(step.update.total_weight);
+    for (int64_t i = 0; i < count; ++i) weights[i][0] = std::ldexp(weights[i][0], -exponent);
+    step.update.total_weight = std::ldexp(step.update.total_weight, -exponent);
   }
 
   Random random = Random(job_.options.seed).fork("dropout").fork(number);

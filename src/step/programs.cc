@@ -3,6 +3,7 @@
 #include "graph/autodiff.h"
 #include "graph/bundle.h"
 #include "models/model.h"
+#include "step/loss_scale.h"
 
 namespace octavo {
 namespace {
@@ -28,8 +29,8 @@ Programs::Programs(ModelConfig config, Objective objective, const PackShape& sha
 }
 
 // One device's sums for one micro-batch.
-Tensors Programs::gradient(const Tensors& frozen, const Tensors& trained,
-                           const Tensor& bundled) const {
+Tensors Programs::gradient(const Tensors& frozen, const Tensors& trained, const Tensor& bundled,
+                           const Tensors& loss_scale) const {
   TensorReader inputs = unbundle(bundled, batch_shapes());
   const Packed batch = Packed::read(inputs);
   const Tensor targets = inputs.one();
@@ -40,7 +41,12 @@ Tensors Programs::gradient(const Tensors& frozen, const Tensors& trained,
           ? checked(objective_.custom_loss(logits, targets), example_weights.dims(), "loss")
           : objective_.task->losses({logits, targets, batch, objective_.label_smoothing});
   const Tensor loss = sum(losses * example_weights);
-  return concat({sharding_.join(grad(loss, trained)), {loss}});
+  const Tensor scaled = loss_scale.empty() ? loss : loss * TracedLossScale(loss_scale[0]).factor;
+  return concat({sharding_.join(grad(scaled, trained)), {loss}});
+}
+
+State<Tensor> Programs::read_state(TensorReader& inputs) const {
+  return State<Tensor>::read(inputs, sharding_.blocks().size(), !loss_scale_shapes().empty());
 }
 
 Updated Programs::exchange_and_update(const State<Tensor>& state, Tensors sums,
@@ -53,32 +59,37 @@ Updated Programs::exchange_and_update(const State<Tensor>& state, Tensors sums,
 }
 
 Program Programs::train() const {
+  const std::vector<Shape> kept = concat({state_shapes(), rounded_shapes()});
   const Signature signature{
       .name = "train",
-      .inputs =
-          concat({state_shapes(), frozen_, {bundle_shape(batch_shapes()), UpdateInputs::shape()}}),
-      .donated = state_shapes().size()};
+      .inputs = concat({kept, frozen_, {bundle_shape(batch_shapes()), UpdateInputs::shape()}}),
+      .donated = kept.size()};
   return trace_program(signature, target_, [&](const Tensors& flat) {
     TensorReader inputs(flat);
-    const auto state = State<Tensor>::read(inputs, sharding_.blocks().size());
+    const State<Tensor> state = read_state(inputs);
+    Tensors rounded = inputs.take(rounded_shapes().size());
     const Tensors frozen = inputs.take(frozen_.size());
-    const Tensors sums = gradient(frozen, sharding_.gather(state.weights), inputs.one());
+    const Tensors trained = sharding_.gather(rounded.empty() ? state.weights : rounded);
+    const Tensors sums = gradient(frozen, trained, inputs.one(), state.loss_scale);
     const Updated next = exchange_and_update(state, sums, inputs.one());
-    return concat({next.state.flat(), {next.report}});
+    if (!rounded.empty()) rounded = sharding_.round(next.state.weights);
+    return concat({next.state.flat(), rounded, {next.report}});
   });
 }
 
 Program Programs::accumulate() const {
   const Signature signature{
       .name = "accumulate",
-      .inputs = concat({sum_shapes(), frozen_, trained_, {bundle_shape(batch_shapes())}}),
+      .inputs = concat(
+          {sum_shapes(), frozen_, trained_, {bundle_shape(batch_shapes())}, loss_scale_shapes()}),
       .donated = sum_shapes().size()};
   return trace_program(signature, target_, [&](const Tensors& flat) {
     TensorReader inputs(flat);
     Tensors sums = inputs.take(signature.donated);
     const Tensors frozen = inputs.take(frozen_.size());
     const Tensors trained = inputs.take(trained_.size());
-    const Tensors more = gradient(frozen, trained, inputs.one());
+    const Tensor batch = inputs.one();
+    const Tensors more = gradient(frozen, trained, batch, inputs.rest());
     for (size_t i = 0; i < sums.size(); ++i) sums[i] = sums[i] + widen(more[i]);
     return sums;
   });
@@ -90,7 +101,7 @@ Program Programs::apply() const {
       .name = "apply", .inputs = concat({kept, {UpdateInputs::shape()}}), .donated = kept.size()};
   return trace_program(signature, target_, [&](const Tensors& flat) {
     TensorReader inputs(flat);
-    const auto state = State<Tensor>::read(inputs, sharding_.blocks().size());
+    const State<Tensor> state = read_state(inputs);
     Tensors sums = inputs.take(sum_shapes().size());
     const Updated next = exchange_and_update(state, sums, flat.back());
     for (Tensor& sum : sums) sum = zeros_like(sum);
@@ -103,7 +114,21 @@ Program Programs::apply() const {
 std::vector<Shape> Programs::state_shapes() const {
   std::vector<Shape> shares;
   for (const Block& block : sharding_.blocks()) shares.push_back(block.share);
-  return State<Shape>{shares, shares, shares, {DType::kI32}}.flat();
+  return State<Shape>{shares, shares, shares, {DType::kI32}, loss_scale_shapes()}.flat();
+}
+
+std::vector<Shape> Programs::loss_scale_shapes() const {
+  if (target_.precision != DType::kF16) return {};
+  return {LossScale::shape()};
+}
+
+std::vector<Shape> Programs::rounded_shapes() const {
+  if (!target_.joins_work()) return {};
+  std::vector<Shape> shapes;
+  for (const Block& block : sharding_.blocks()) {
+    shapes.push_back({block.is_matrix() ? target_.precision : DType::kF32, block.share.dims});
+  }
+  return shapes;
 }
 
 std::vector<Shape> Programs::sum_shapes() const {

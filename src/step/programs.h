@@ -4,7 +4,8 @@
 //
 // In the lists below, `batch` is the bundle that Feed makes; `sums` is each block's gradient,
 // whole, and then the loss; `update` is the bundle of UpdateInputs; `copies` are the trained
-// weights as the model reads them, or nothing where it reads the blocks themselves.
+// weights as the model reads them, or nothing where it reads the blocks themselves; `rounded` are
+// the shares as a GPU's products read them, which its update writes, and elsewhere nothing.
 #pragma once
 
 #include "models/config.h"
@@ -29,9 +30,9 @@ class Programs {
 
   const Sharding& sharding() const { return sharding_; }
 
-  // (state, frozen weights, batch, update) -> (state, report)
+  // (state, rounded, frozen weights, batch, update) -> (state, rounded, report)
   Program train() const;
-  // (sums, weights, batch) -> sums
+  // (sums, weights, batch, the state's loss scale) -> sums
   Program accumulate() const;
   // (state, sums, copies, update) -> (state, sums set to zero, copies, report)
   Program apply() const;
@@ -40,9 +41,13 @@ class Programs {
   std::vector<Shape> sum_shapes() const;
   const std::vector<Shape>& frozen_shapes() const { return frozen_; }
   std::vector<Shape> copy_shapes() const;
+  std::vector<Shape> rounded_shapes() const;
 
  private:
-  Tensors gradient(const Tensors& frozen, const Tensors& trained, const Tensor& bundled) const;
+  Tensors gradient(const Tensors& frozen, const Tensors& trained, const Tensor& bundled,
+                   const Tensors& loss_scale) const;
+  State<Tensor> read_state(TensorReader& inputs) const;
+  std::vector<Shape> loss_scale_shapes() const;
   Updated exchange_and_update(const State<Tensor>& state, Tensors sums, const Tensor& update) const;
   std::vector<Shape> batch_shapes() const;
 

@@ -13,6 +13,7 @@ namespace octavo {
 Sharding::Sharding(std::vector<WeightSpec> trained, const std::vector<WeightRule>& rules,
                    const Target& target)
     : specs_(std::move(trained)), target_(target) {
+  size_t last_matrix = 0;  // Its block.
   for (size_t i = 0; i < specs_.size(); ++i) {
     const WeightSpec& spec = specs_[i];
     const auto can_take = [&](const Block& block) {
@@ -21,11 +22,15 @@ Sharding::Sharding(std::vector<WeightSpec> trained, const std::vector<WeightRule
              specs_[block.weights[0]].stack == spec.stack && (are_vectors || !spec.stack.empty());
     };
     auto block = std::ranges::find_if(blocks_, can_take);
+    if (target.joins_work() && spec.continues_product && spec.stack.empty()) {
+      block = blocks_.begin() + static_cast<int64_t>(last_matrix);
+    }
     if (block == blocks_.end()) {
       block = blocks_.insert(block, {.rule = rules[i], .whole = {DType::kF32, spec.dims}});
       block->whole.dims[0] = 0;
     }
     places_.push_back({static_cast<size_t>(block - blocks_.begin()), block->whole.elements()});
+    if (spec.is_matrix()) last_matrix = places_.back().block;
     block->weights.push_back(i);
     block->whole.dims[0] += spec.dims[0];
   }
@@ -43,6 +48,13 @@ Dims Sharding::row_counts(const Block& block) const {
   for (const size_t weight : block.weights) added -= counts.emplace_back(specs_[weight].dims[0]);
   if (added > 0) counts.push_back(added);
   return counts;
+}
+
+Tensors Sharding::round(Tensors shares) const {
+  for (Tensor& share : shares) {
+    if (share.rank() == 2) share = convert(share, target_.precision);
+  }
+  return shares;
 }
 
 Tensors Sharding::gather(const Tensors& shares) const {
@@ -71,22 +83,18 @@ Tensors Sharding::join(const Tensors& gradients) const {
 }
 
 Gradients Sharding::exchange(Tensors blocks, const Tensor& loss) const {
-  Tensor own_squares = full({}, 0);
-  Tensors vectors;
+  Tensors matrices, vectors;
   for (Tensor& block : blocks) {
-    if (block.rank() == 2) {
-      block = widen(reduce_scatter(convert(block, target_.precision)));
-      own_squares = own_squares + sum_of_squares(block);
-    } else {
-      vectors.push_back(block);
-    }
+    // Even on one device, so that a step overflows fp16 however it is divided.
+    if (block.rank() == 2) block = widen(reduce_scatter(convert(block, target_.precision)));
+    (block.rank() == 2 ? matrices : vectors).push_back(block);
   }
-  TensorReader totals(all_reduce(concat({{loss, own_squares}, vectors})));
+  TensorReader totals(all_reduce(concat({{loss, sum_of_squares(matrices)}, vectors})));
   Gradients summed{.loss = totals.one(), .squares = totals.one(), .blocks = blocks};
   for (Tensor& block : summed.blocks) {
     if (block.rank() == 2) continue;
     block = totals.one();
-    summed.squares = summed.squares + sum_of_squares(block);
+    summed.squares = summed.squares + sum_of_squares({block});
   }
   return summed;
 }

@@ -2,7 +2,8 @@
 //
 // A matrix is a block, of whose rows each device holds and updates a share. Biases and norms are
 // too small for that: those that learn alike are one block, end to end, whole on every device.
-// Weights that a loop reads as one stack are one block too, if they learn alike.
+// Weights that a loop reads as one stack are one block too, if they learn alike, and so are
+// the matrices that a GPU reads in one product.
 // The model reads copies, gathered in the target's precision. On one device in fp32 it reads the
 // blocks themselves, and each weight is one.
 #pragma once
@@ -34,7 +35,9 @@ class Sharding {
 
   // ---- In a program
 
-  // Each weight as the model reads it, from this device's shares.
+  // This device's shares, with those of matrices in the target's precision.
+  Tensors round(Tensors shares) const;
+  // Each weight as the model reads it, from this device's shares, rounded or not.
   Tensors gather(const Tensors& shares) const;
   // Whole blocks, from a gradient for each weight.
   Tensors join(const Tensors& gradients) const;

@@ -11,8 +11,8 @@
 namespace octavo {
 namespace {
 
-// A larger micro-batch gains nothing on a CPU, nor in prediction.
-constexpr int64_t kUsualTokens = 4096;
+// A larger micro-batch gains nothing on a CPU, nor in prediction, except on a GPU.
+constexpr int64_t kUsualTokens = 4096, kGpuPredictionTokens = 16384;
 
 // The head learns at the run's rate, and each level below it at --layer-decay times the one above.
 // As in Trainer, all decay but the biases and the norms.
@@ -39,17 +39,22 @@ double run_flops(const Job& job, const ModelConfig& config) {
          static_cast<double>(job.order().steps_per_epoch());
 }
 
-PackLimits inference_limits(const CommonOptions& options, const Hardware& hardware) {
+PackLimits inference_limits(const CommonOptions& options, const Hardware& hardware,
+                            const ModelConfig& config) {
+  const bool is_gpu = hardware.target.is_gpu;
   return {.devices = hardware.devices(),
-          .one_row = hardware.target.kernels,
-          .micro_batch_tokens = options.micro_batch_tokens.value_or(kUsualTokens)};
+          .one_row = has_attention_kernel(hardware.target, config.width / config.heads),
+          .micro_batch_tokens =
+              options.micro_batch_tokens.value_or(is_gpu ? kGpuPredictionTokens : kUsualTokens),
+          .is_gpu = is_gpu};
 }
 
 // Whether the layers should be a loop, for work of so many operations.
 bool prefers_loop(const CommonOptions& options, const Hardware& hardware, const ModelConfig& config,
                   double flops) {
   if (options.layers != "auto") return options.layers == "loop";
-  if (hardware.platform == "cpu") return false;  // It compiles in seconds either way.
+  // With our kernels, and on any CPU, the compiler has little to do either way.
+  if (hardware.platform == "cpu" || hardware.target.kernels) return false;
   // From the TPU compiler's figures in docs/performance.md. A loop adds about twice the time that
   // the work would take at the devices' peak.
   constexpr double kAddedPasses = 2, kCompileSecondsSavedALayer = 4;
@@ -65,7 +70,7 @@ Prediction one_pass(ModelConfig config, const TokenStore& tokens, const CommonOp
                     const Hardware& hardware) {
   const double flops = forward_flops(config, tokens.lengths());
   config.form = {.is_loop = prefers_loop(options, hardware, config, flops)};
-  return {config, inference_limits(options, hardware)};
+  return {config, inference_limits(options, hardware, config)};
 }
 
 Strategy::Strategy(const Job& job, Hardware hardware)
@@ -85,7 +90,7 @@ Strategy::Strategy(const Job& job, Hardware hardware)
 }
 
 void Strategy::pack(int64_t micro_batch_tokens) {
-  limits_ = inference_limits(job_.options, hardware_);
+  limits_ = inference_limits(job_.options, hardware_, config_);
   limits_.micro_batch_tokens = std::max<int64_t>(1, micro_batch_tokens);
   StepOrder order = job_.order();
   packing_ = plan_training(order, job_.schedule.steps, limits_);
@@ -115,12 +120,14 @@ int64_t Strategy::likely_tokens() const {
 
 Prediction Strategy::validation() const {
   const Programs step = programs();
-  Prediction prediction{config_, inference_limits(job_.options, hardware_),
+  Prediction prediction{config_, inference_limits(job_.options, hardware_, config_),
                         bytes_of(step.state_shapes())};
   if (accumulates()) {
     int64_t& tokens = prediction.limits.micro_batch_tokens;
     tokens = std::min(tokens, packing_.shape.rows * packing_.shape.length);
     prediction.bytes_beside += bytes_of(step.sum_shapes());
+  } else {
+    prediction.bytes_beside += bytes_of(step.rounded_shapes());
   }
   return prediction;
 }

@@ -20,18 +20,46 @@ Trainer::Trainer(Engine& engine, Job& job, Strategy strategy, const std::optiona
   if (!strategy_.hardware().holds(strategy_.state_bytes())) {
     throw InputError("{}", strategy_.shortage(std::nullopt));
   }
-  StepCompilation compilation(engine, strategy_);
+  std::optional<StepCompilation<Engine>> compilation(std::in_place, engine, strategy_);
   job.load_weights(engine.events());
-  upload_state(from);
-  CompiledStep<Executable> step = compilation.finish();
-  if (!step.fits) throw InputError("{}", strategy_.shortage(step.bytes));
-  programs_ = std::move(step.programs);
-  device_bytes_ = *step.bytes;
-  if (strategy_.accumulates()) upload_sums(from);
   if (from) {
     steps_ = from->step;
     decay_ = from->unused_rows_scale;
+    first_loss_scale_ = from->loss_scale;
   }
+  for (;; compilation.emplace(engine, strategy_)) {
+    upload_state(from);
+    CompiledStep<Executable> step = compilation->finish();
+    if (!step.fits) throw InputError("{}", strategy_.shortage(step.bytes));
+    programs_ = std::move(step.programs);
+    device_bytes_ = *step.bytes;
+    if (has_room_to_start(from)) break;
+    if (!strategy_.shrink(std::nullopt, engine.events())) {
+      throw InputError("{}", strategy_.shortage(std::nullopt));
+    }
+  }
+}
+
+// A device may run out of memory although the compiler's figure fits, and a step that fails takes
+// the state with it. So one is tried first, behind the gate that keeps it from changing anything.
+bool Trainer::has_room_to_start(const std::optional<Restart>& from) try {
+  upload_scratch(from);
+  if (engine_.hardware().platform == "cpu" || engine_.hardware().hosts > 1) return true;
+  engine_.events().begin("trying the first step", Wait::kDevices);
+  const Devices& devices = engine_.devices();
+  state_.bad_step = devices.upload(Array::scalar<int32_t>(1));
+  Step step{feed_(std::min(steps_ + 1, job_.schedule.steps))};
+  launch(step);
+  step.report.download();
+  state_.bad_step = devices.upload(Array::scalar<int32_t>(0));
+  return true;
+} catch (const OutOfDeviceMemory& failure) {
+  if (engine_.hardware().hosts > 1) throw;  // The others could not know.
+  engine_.events().note(failure.what());
+  programs_ = {};
+  state_ = {};
+  frozen_ = sums_ = copies_ = rounded_ = {};
+  return false;
 }
 
 // Only the frozen ones, if the step gathers the others and keeps no copies.
@@ -46,42 +74,49 @@ void Trainer::sum_over_hosts() {
 }
 
 Step Trainer::step(std::optional<double> learning_rate) {
-  const Devices& devices = engine_.devices();
   Step step{feed_(++steps_)};
   if (learning_rate) step.update.learning_rate = *learning_rate;
+  if (first_loss_scale_) step.update.skipped = std::llround(first_loss_scale_->skipped);
+  launch(step);
+  if (frozen_.empty()) decay_ *= step.update.decay(strategy_.objective().rules[0]);
+  return step;
+}
+
+void Trainer::launch(Step& step) {
+  const Devices& devices = engine_.devices();
   const Buffer update = devices.upload(step.update.inputs());
   Buffers batches;
   for (const std::vector<Array>& batch : step.batches) batches.push_back(devices.upload(batch));
 
   // Devices that have finished the last step stand idle until the first launch of this one is over.
   bool are_idle = state_.bad_step.is_ready();
-  const auto launch = [&](const Executable& program, const Buffers& inputs) {
+  const auto run = [&](const Executable& program, const Buffers& inputs) {
     Buffers outputs = program(inputs);
     if (std::exchange(are_idle, false)) step.host_wait_seconds = since_launch_.seconds();
     return outputs;
   };
-  Buffers work = concat({frozen_, batches});
+  Buffers work = concat({rounded_, frozen_, batches});
   if (strategy_.accumulates()) {
     for (const Buffer& batch : batches) {
-      sums_ = launch(programs_[0], concat({sums_, readable_weights(), {batch}}));
+      sums_ = run(programs_[0], concat({sums_, readable_weights(), {batch}, state_.loss_scale}));
     }
     if (engine_.hardware().sums_on_hosts) sum_over_hosts();
     work = concat({sums_, copies_});
   }
-  Reader results(launch(programs_.back(), concat({state_.flat(), work, {update}})));
-  state_ = State<Buffer>::read(results, state_.weights.size());
+  Reader results(run(programs_.back(), concat({state_.flat(), work, {update}})));
+  state_ = State<Buffer>::read(results, state_.weights.size(), !state_.loss_scale.empty());
+  rounded_ = results.take(rounded_.size());
   sums_ = results.take(sums_.size());
   copies_ = results.take(copies_.size());
   step.report = results.one();
   since_launch_ = {};  // Only now, since to let go of a donated array may wait for the step.
-  if (frozen_.empty()) decay_ *= step.update.decay(strategy_.objective().rules[0]);
-  return step;
 }
 
 StepReport Trainer::finish(const Step& step) const {
   const Array values = step.report.download();
   StepReport report{values.values<float>()[0], values.values<float>()[1]};
-  if (std::isfinite(report.loss) && std::isfinite(report.grad_norm)) {
+  report.has_overflowed = values.shape().elements() > 2 && values.values<float>()[2] != 0;
+  if (report.has_overflowed || (std::isfinite(report.loss) && std::isfinite(report.grad_norm))) {
     // A squared error is told in the user's units.
     if (const Rescaling& standard = job_.task->spec().rescaling) {
       report.loss = static_cast<float>(
@@ -90,7 +125,7 @@ StepReport Trainer::finish(const Step& step) const {
     return report;
   }
   report_divergence(job_, std::isfinite(report.loss) ? "the gradient" : "the loss",
-                    step.update.step, step.examples);
+                    step.update.step, engine_.hardware().target.precision, step.examples);
 }
 
 }  // namespace octavo

@@ -4,6 +4,7 @@
 #include "hub/safetensors.h"
 #include "step/engine.h"
 #include "step/feed.h"
+#include "step/loss_scale.h"
 
 namespace octavo {
 
@@ -15,12 +16,14 @@ struct Step : PackedStep {
 
 struct StepReport {
   float loss = 0, grad_norm = 0;
+  bool has_overflowed = false;  // Its update was skipped, and its norm is not finite.
 };
 
 // Where a Trainer goes on from.
 struct Restart {
   int64_t step = 0;
   double unused_rows_scale = 1;
+  std::optional<LossScale> loss_scale;
   std::function<Array(const std::string& name, const Dims& dims)> read;  // A checkpoint's tensor.
 };
 
@@ -51,6 +54,8 @@ class Trainer {
   // For a checkpoint. The host holds one block at a time.
   TensorStream snapshot() const;
   double unused_rows_scale() const { return decay_; }
+  // None, unless the run has been in fp16.
+  std::optional<LossScale> loss_scale() const;
 
   // The current weights, with the word table whole. They last until the next step.
   WeightValues weights() const;
@@ -65,7 +70,10 @@ class Trainer {
   // Reads the list `part` of the state as it starts.
   Source source(const std::optional<Restart>& from, const std::string& part) const;
   void upload_state(const std::optional<Restart>& from);
-  void upload_sums(const std::optional<Restart>& from);
+  void upload_scratch(const std::optional<Restart>& from);
+  // Uploads the scratch, and tries a step. If that runs out of memory, it frees all.
+  bool has_room_to_start(const std::optional<Restart>& from);
+  void launch(Step& step);
   void sum_over_hosts();
   Buffers readable_weights() const;
 
@@ -81,10 +89,12 @@ class Trainer {
   Buffers frozen_;
   State<Buffer> state_;    // Its lists are of blocks.
   Buffers sums_, copies_;  // Only where a step accumulates.
+  Buffers rounded_;        // Only where it does not.
 
   Stopwatch since_launch_;
   int64_t steps_ = 0;
   double decay_ = 1;  // As RunState::unused_rows_scale.
+  std::optional<LossScale> first_loss_scale_;
 };
 
 }  // namespace octavo

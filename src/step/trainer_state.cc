@@ -55,18 +55,34 @@ void Trainer::upload_state(const std::optional<Restart>& from) {
     }
   }
   state_.bad_step = devices.upload(Array::scalar<int32_t>(0));
+  if (engine_.hardware().target.precision != DType::kF16) return;
+  state_.loss_scale = {devices.upload(first_loss_scale_.value_or(LossScale::initial()).array())};
 }
 
-void Trainer::upload_sums(const std::optional<Restart>& from) {
+// What a step keeps beside the state.
+void Trainer::upload_scratch(const std::optional<Restart>& from) {
   engine_.events().begin("putting the weights on the devices", Wait::kDevices);
   const Devices& devices = engine_.devices();
+  const Source weight = source(from, "weights");
+  if (!strategy_.accumulates()) {
+    for (const Shape& shape : strategy_.programs().rounded_shapes()) {
+      std::vector<Array> shares = sharding_.share_out(sharding_.blocks()[rounded_.size()], weight);
+      for (Array& share : shares) share = narrowed(share, shape.type);
+      rounded_.push_back(devices.upload(shares));
+    }
+    return;
+  }
   for (const Shape& shape : strategy_.programs().sum_shapes()) {
     sums_.push_back(devices.upload(Array::zeros(shape)));
   }
-  const Source weight = source(from, "weights");
   for (const Shape& shape : strategy_.programs().copy_shapes()) {
     copies_.push_back(devices.upload(narrowed(weight(copies_.size()), shape.type)));
   }
+}
+
+std::optional<LossScale> Trainer::loss_scale() const {
+  if (state_.loss_scale.empty()) return first_loss_scale_;
+  return LossScale::of(state_.loss_scale[0].download());
 }
 
 std::vector<Array> Trainer::shares(const std::string& part, size_t block) const {
@@ -83,7 +99,9 @@ std::function<Array(size_t)> Trainer::downloader(const std::string& part) const 
   return sharding_.collector([this, part](size_t block) {
     std::vector<Array> all = shares(part, block);
     for (const Array& share : all) {
-      if (!all_finite(share.values<float>())) report_divergence(job_, "a weight", steps_);
+      if (!all_finite(share.values<float>())) {
+        report_divergence(job_, "a weight", steps_, engine_.hardware().target.precision);
+      }
     }
     engine_.events().beat();
     return all;
@@ -113,7 +131,9 @@ WeightValues Trainer::weights() const {
     if (index < frozen_.size()) return job_.initial(index, write);
     const Array trained = download(index - frozen_.size());
     if (!specs_[index].is_word_table()) return write(trained);
-    job_.initial(index, strategy_.rows().restorer(trained, static_cast<float>(decay_), write));
+    const std::optional<LossScale> scale = loss_scale();
+    const double decay = scale && decay_ != 0 ? decay_ / scale->missed_decay : decay_;
+    job_.initial(index, strategy_.rows().restorer(trained, static_cast<float>(decay), write));
   };
 }
 

@@ -125,16 +125,17 @@ const Strategy& Lockstep::plan() {
 }
 
 void Lockstep::prepare(const Checkpoint* from) {
-  const Json place =
-      from != nullptr ? Json{from->state.step, from->state.unused_rows_scale} : Json();
+  const Json place = from != nullptr ? from->state.to_json() : Json();
   crew_.order({"prepare", place}, [&] { prepare_at(place, from); });
 }
 
 void Lockstep::prepare_at(const Json& place, const Checkpoint* from) {
   std::optional<Restart> restart;
   if (!place.is_null()) {
+    const RunState state = RunState::from_json(place);
     restart = {
-        place.at(0), place.at(1), [&](const std::string& name, const Dims& dims) {
+        state.step, state.unused_rows_scale, state.loss_scale,
+        [&](const std::string& name, const Dims& dims) {
           return crew_.broadcast({DType::kF32, dims}, [&] { return from->read(name, dims); });
         }};
   }

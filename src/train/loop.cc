@@ -60,7 +60,7 @@ void Loop::train_until_pause() {
 
 // `lap` has run since the step before it ended.
 void Loop::finish(const Step& step, Stopwatch& lap) {
-  const auto [loss, grad_norm] = lockstep_.trainer().finish(step);
+  const auto [loss, grad_norm, has_overflowed] = lockstep_.trainer().finish(step);
   state_.step = step.update.step;
   state_.examples += std::ssize(step.examples);
   state_.count_loss(loss);
@@ -69,7 +69,7 @@ void Loop::finish(const Step& step, Stopwatch& lap) {
   events_.emit("step", {{"step", state_.step},
                         {"loss", loss},
                         {"learning_rate", step.update.learning_rate},
-                        {"grad_norm", grad_norm},
+                        {"grad_norm", has_overflowed ? Json() : Json(grad_norm)},
                         {"examples", step.examples.size()},
                         {"tokens", step.tokens},
                         {"flops", step.flops},
@@ -91,6 +91,7 @@ void Loop::save() {
   const Stopwatch watch;
   events_.begin("saving a checkpoint", Wait::kDevices);
   state_.unused_rows_scale = lockstep_.trainer().unused_rows_scale();
+  state_.loss_scale = lockstep_.trainer().loss_scale();
   checkpoint_ =
       Checkpoints(job_.options.out).write(record_, state_, lockstep_.trainer().snapshot());
   saved_ = state_;

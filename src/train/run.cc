@@ -126,6 +126,7 @@ Json Run::conclude(std::string_view status, const Json& stopped_by, const Json& 
                   {"hosts", engine_.hardware().hosts},
                   {"steps", state.step},
                   {"examples", state.examples},
+                  {"skipped_steps", error.is_null() ? Json(state.skipped_steps()) : Json()},
                   {"examples_per_second", ratio(tally.examples, seconds)},
                   {"tokens_per_second", ratio(tally.tokens, seconds)},
                   {"token_fill", ratio(tally.tokens, static_cast<double>(tally.computed_tokens))},

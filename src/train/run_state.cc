@@ -1,6 +1,7 @@
 #include "train/run_state.h"
 
 #include <algorithm>
+#include <cfloat>
 #include <cmath>
 
 #include "base/error.h"
@@ -42,6 +43,17 @@ int64_t stored_count(const Json& object, const char* key) {
   return count;
 }
 
+LossScale stored_loss_scale(const Json& json) {
+  const auto within = [&](const char* key, double least, double most) {
+    const double value = json.at(key);
+    if (value < least || value > most) throw Damage("the loss scale's \"{}\" is {}", key, value);
+    return static_cast<float>(value);
+  };
+  return {{within("factor", LossScale::kLeastFactor, LossScale::kMostFactor),
+           within("calm_steps", 0, LossScale::kStepsToDouble), within("skipped", 0, 0x1p24),
+           within("missed_decay", -FLT_MAX, FLT_MAX)}};
+}
+
 }  // namespace
 
 void RunState::count_loss(double loss) {
@@ -75,13 +87,20 @@ Json RunState::to_json() const {
                       {"rescaling", model.rescaling.to_json()},
                       {"has_one_answer", model.has_one_answer}});
   }
-  return {{"step", step},
-          {"examples", examples},
-          {"unused_rows_scale", unused_rows_scale},
-          {"evaluated", evaluated},
-          {"stale", stale},
-          {"kept", models},
-          {"recent_loss", or_null(recent_loss)}};
+  Json json = {{"step", step},
+               {"examples", examples},
+               {"unused_rows_scale", unused_rows_scale},
+               {"evaluated", evaluated},
+               {"stale", stale},
+               {"kept", models},
+               {"recent_loss", or_null(recent_loss)}};
+  if (loss_scale) {
+    json["loss_scale"] = {{"factor", loss_scale->factor},
+                          {"calm_steps", loss_scale->calm_steps},
+                          {"skipped", loss_scale->skipped},
+                          {"missed_decay", loss_scale->missed_decay}};
+  }
+  return json;
 }
 
 // Throws Damage if it is not a state.
@@ -92,6 +111,7 @@ RunState RunState::from_json(const Json& json) try {
                  .evaluated = stored_count(json, "evaluated"),
                  .stale = stored_count(json, "stale"),
                  .recent_loss = member<double>(json, "recent_loss")};
+  if (json.contains("loss_scale")) state.loss_scale = stored_loss_scale(json.at("loss_scale"));
   for (const Json& model : json.at("kept")) {
     const Json& scores = model.at("scores");
     if (!scores.is_null() && !scores.is_object()) throw Damage("\"scores\" is not an object");

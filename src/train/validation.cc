@@ -110,6 +110,12 @@ std::vector<std::string> warnings_on(const Job& job, const RunState& state,
         "on the {} rows the model is no better than the prior, a guess that reads no text; {}",
         *rows, kCureForLearning));
   }
+  if (10 * state.skipped_steps() > state.step) {
+    warnings.push_back(
+        fmt::format("{} of the {} changed nothing, since their gradients overflowed fp16; pass "
+                    "--precision fp32",
+                    state.skipped_steps(), counted(state.step, "step")));
+  }
   if (const auto line = warning_on_lengths(job)) warnings.push_back(*line);
   return warnings;
 }

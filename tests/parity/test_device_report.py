@@ -27,7 +27,7 @@ def test_a_sound_device_passes(tmp_path):
     result = report(tmp_path, "--jobs", "check", "sample")
     assert result.returncode == 0, result.stdout + result.stderr
     assert "on 2 x TPU v5 lite in bf16" in result.stdout
-    assert result.stdout.count("  ok\n") == len(agreement.LAYOUTS)
+    assert result.stdout.count("  ok\n") == 4
     assert result.stdout.count("| sample | Octavo") == 3
 
 

@@ -54,7 +54,7 @@ PJRT_Error* initialize(PJRT_Plugin_Initialize_Args* args) {
 
 PJRT_Api make_api() {
   PJRT_Api api = cpu();
-  api.extension_start = nullptr;
+  offer_custom_calls(api);
   api.pjrt_api_version.minor_version = 40;
   api.PJRT_Plugin_Initialize = initialize;
   replace_errors(api);

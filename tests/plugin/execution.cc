@@ -80,6 +80,7 @@ bool are_arguments_in_place(const PJRT_LoadedExecutable_Execute_Args& args) {
 
 void break_down(std::span<PJRT_Event*> events) {
   const std::string how = setting("FAKE_TPU_FAIL_WITH");
+  if (static int failures = 0; how == "oom-once" && ++failures > 1) return;
   if (how == "abort") std::abort();
   if (how == "segfault") static_cast<void>(std::raise(SIGSEGV));
   if (how == "exit") std::exit(0);
@@ -88,8 +89,9 @@ void break_down(std::span<PJRT_Event*> events) {
     for (PJRT_Event* event : events) doom(event, {.never_arrives = true});
   }
   doom(events[events.size() / 2],
-       how == "oom" ? Failure{PJRT_Error_Code_RESOURCE_EXHAUSTED, "Error allocating device buffer"}
-                    : Failure{PJRT_Error_Code_INTERNAL, "Core halted", how == "hang"});
+       how.starts_with("oom")
+           ? Failure{PJRT_Error_Code_RESOURCE_EXHAUSTED, "Error allocating device buffer"}
+           : Failure{PJRT_Error_Code_INTERNAL, "Core halted", how == "hang"});
 }
 
 void pass_time(double seconds) {

@@ -5,10 +5,11 @@
 //   FAKE_TPU_POD=FOLDER      it is one of a pod's hosts, which meet in this empty folder
 //   FAKE_TPU_HOST=I/N        and which of them, from 0
 //   FAKE_TPU_MEMORY=BYTES    of each device; a program that needs more does not compile
-//   FAKE_TPU_FAIL_AT=N       the Nth Execute and all after it fail, but only in an event
+//   FAKE_TPU_FAIL_AT=N       the Nth Execute and all after it fail, but only in an event. On one
+//                            host, a run tries a step before its first
 //   FAKE_TPU_FAIL_WITH=HOW   `oom`: for want of memory; `hang`: one device never ends; `lone`: one
 //                            fails, and the others never end; `abort`, `segfault` or `exit`;
-//                            `sigterm`: none fails, but the process gets that signal
+//                            `sigterm`: none fails, but the process gets that signal; `oom-once`
 //   FAKE_TPU_STUCK=WHERE     a model's `compile`, a large `download` or the `close` never ends
 //   FAKE_TPU_SECONDS=X       each Execute puts $OCTAVO_CLOCK forward so far
 //   FAKE_TPU_RECORD=FOLDER   it writes each program there, and compiles none for an absent slice
@@ -17,6 +18,7 @@
 //   FAKE_TPU_LACKS=HOW       its optional functions are `absent` or `unimplemented`
 //   FAKE_TPU_GPU=NAME        it is the CUDA plugin, with GPUs of this name
 //   FAKE_TPU_CAPABILITY=8.0  and this compute capability
+//   FAKE_TPU_KERNELS=1       and it can call the GPU's kernels, which need tests/emulator
 #pragma once
 
 #include <pjrt_c_api.h>
@@ -99,5 +101,6 @@ void replace_client(PJRT_Api& api);
 void replace_compiler(PJRT_Api& api);
 void replace_execution(PJRT_Api& api);
 void replace_topology(PJRT_Api& api);
+void offer_custom_calls(PJRT_Api& api);
 
 }  // namespace fake

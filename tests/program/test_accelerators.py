@@ -76,7 +76,7 @@ def test_a_short_run_gets_a_loop_and_a_long_one_is_unrolled(roomy, toy_copy):
     assert (strategy(roomy)["layers"], strategy(roomy)["recompute"]) == ("loop", True)
     edit_json(toy_copy / "config.json", hidden_size=768, intermediate_size=3072)
     slow_gpu = {"FAKE_TPU_GPU": "Tesla T4", "FAKE_TPU_CAPABILITY": "7.5", "FAKE_TPU_DEVICES": 1}
-    short, long = (plan(toy_copy, slow_gpu, epochs=count, **ON_TPU) for count in (10, 1000))
+    short, long = (plan(toy_copy, slow_gpu, epochs=count, **ON_TPU) for count in (10, 10_000))
     assert (short["layers"], short["recompute"], long["layers"]) == ("loop", False, "unrolled")
 
 
@@ -155,7 +155,7 @@ def test_a_batch_too_small_for_the_chips_is_named(toy, tmp_path):
     assert "too few to keep 8 devices busy; --batch-size 2048" in result.stdout
 
 
-@pytest.mark.parametrize("target", ["v5e", "v5e-3", "v9-8", "v3-2", "-8", "a100"])
+@pytest.mark.parametrize("target", ["v5e", "v5e-3", "v9-8", "v3-2", "-8", "a1000"])
 def test_an_unknown_target(toy, target):
     result = octavo("plan", model=toy, train=TRAIN, status=2, **{f"target={target}": True})
     assert "give one such as v5e-8" in result.stderr

@@ -232,7 +232,8 @@ def test_a_named_plugin_is_kept_from_the_metadata_address(machine):
 @pytest.mark.parametrize(
     ("name", "capability", "lacks", "precision", "peak"),
     [
-        ("Tesla T4", "7.5", None, "fp32", 8.1e12),
+        ("Tesla T4", "7.5", None, "fp16", 65e12),
+        ("NVIDIA GeForce GTX 1660", "7.5", None, "fp32", None),
         ("Tesla P100-PCIE-16GB", "6.0", None, "fp32", 9.3e12),
         ("NVIDIA A100-SXM4-40GB", "8.0", None, "bf16", 312e12),
         ("NVIDIA RTX PRO 6000 Blackwell Server Edition", "12.0", None, "bf16", 480e12),
@@ -376,7 +377,7 @@ def test_eight_chips_of_a_v5e_form_a_ring(shallow):
 
 def test_an_error_that_arrives_late_ends_the_run(toy, tmp_path):
     flags = {"model": toy, "train": TRAIN, "out": tmp_path, "plugin": FAKE_TPU, "devices": 2}
-    result = octavo("train", env={"FAKE_TPU_FAIL_AT": 3}, status=1, **flags, **FEW_STEPS)
+    result = octavo("train", env={"FAKE_TPU_FAIL_AT": 4}, status=1, **flags, **FEW_STEPS)
     assert "error: cannot run the program: Core halted" in result.stderr
     assert not (tmp_path / "model").exists()
 

@@ -254,7 +254,7 @@ def test_the_run_that_is_further_on_is_used(toy, stopped, undisturbed):
 
 def test_a_longer_schedule_that_saved_nothing_can_be_taken_back(toy, undisturbed, tmp_path):
     out = shutil.copytree(undisturbed.folder, tmp_path / "run")
-    train_job(toy, out, max_steps=4000, status=1, **on_fake_tpu(fail_at=2))
+    train_job(toy, out, max_steps=4000, status=1, **on_fake_tpu(fail_at=3))
     assert_same(train_job(toy, out, **TPU), undisturbed)
 
 

@@ -71,12 +71,12 @@ def test_overwrite_removes_only_what_octavo_wrote(toy, undisturbed, tmp_path):
 def test_the_model_of_a_time_limit_competes(toy, undisturbed, tmp_path):
     """The job's best step is one that this run has no plan to evaluate."""
     best, flags = undisturbed.summary["model_step"], {"eval_every": 100, "keep": 1}
-    stop = on_fake_tpu(fail_at=best - 1, fail_with="sigterm")
+    stop = on_fake_tpu(fail_at=best, fail_with="sigterm")
     run = train_job(toy, tmp_path, save_every=1, status=75, **flags, **stop)
     while run.summary["steps"] < best:
         run = train_job(toy, tmp_path, time_limit="0.001s", status=75, **flags, **TPU)
     exported = files_of(run.model)
-    kill = on_fake_tpu(fail_at=5, fail_with="abort")
+    kill = on_fake_tpu(fail_at=6, fail_with="abort")
     run = train_job(toy, tmp_path, save_every=100, status=1, **flags, **kill)
     state = json.loads((tmp_path / f"checkpoints/step-{best}/state.json").read_text())
     assert [model["step"] for model in state["state"]["kept"]] == [best]

@@ -30,14 +30,14 @@ def test_a_signal_saves_the_last_step(toy, undisturbed, tmp_path, number):
 def test_a_signal_drops_an_evaluation_for_the_next_command(toy, tmp_path):
     flags = {"micro_batch_tokens": 32, "batch_size": 2, "max_steps": 2, "eval_every": 1}
     whole = train_job(toy, tmp_path / "whole", **flags, **TPU)
-    in_the_evaluation = on_fake_tpu(fail_at=2, fail_with="sigterm")
+    in_the_evaluation = on_fake_tpu(fail_at=3, fail_with="sigterm")
     run = train_job(toy, tmp_path / "run", status=75, **flags, **in_the_evaluation)
     assert (checkpoints_of(run), run.events("evaluation")) == ([1], [])
     assert_same(train_job(toy, run.folder, **flags, **TPU), whole)
 
 
 def test_a_second_ctrl_c_exits_at_once(toy, tmp_path):
-    with Running(toy, tmp_path, **PLAIN, **on_fake_tpu(fail_at=6, fail_with="hang")) as running:
+    with Running(toy, tmp_path, **PLAIN, **on_fake_tpu(fail_at=7, fail_with="hang")) as running:
         running.read_until(HANGS)
         running.send_signal(signal.SIGINT)
         running.read_until("Ctrl-C again exits at once")
@@ -93,7 +93,7 @@ def broken(toy, clock, tmp_path):
 
 
 def test_a_device_that_hangs(toy, undisturbed, broken, tmp_path):
-    run, error = broken(fail_at=7, fail_with="hang")
+    run, error = broken(fail_at=8, fail_with="hang")
     assert f"after 1s, still training, at step 7 of 40, {DEVICES}" in run.stderr
     assert f"no progress for 2s while training, at step 7 of 40, {DEVICES}" in error
     assert error.endswith(f"resumes from {tmp_path}/checkpoints/step-4\n")
@@ -105,7 +105,7 @@ def test_a_device_that_hangs(toy, undisturbed, broken, tmp_path):
 @pytest.mark.parametrize("how", ["", "lone"])
 def test_a_device_that_fails(broken, tmp_path, how):
     """Even while the other waits for it."""
-    run, error = broken(fail_at=7, fail_with=how)
+    run, error = broken(fail_at=8, fail_with=how)
     assert error == "error: cannot run the program: Core halted\n"
     assert f"failed while training, at step 7 of 40, {DEVICES}; " in run.stderr
     assert f"resumes from {tmp_path}/checkpoints/step-4" in run.stderr
@@ -113,7 +113,7 @@ def test_a_device_that_fails(broken, tmp_path, how):
 
 
 def test_devices_that_do_not_close_hide_no_cause(broken):
-    _, error = broken(fail_at=7, stuck="close")
+    _, error = broken(fail_at=8, stuck="close")
     assert error == "error: cannot run the program: Core halted\n"
 
 
@@ -122,7 +122,7 @@ def test_devices_that_do_not_close_hide_no_cause(broken):
     [("abort", "aborted"), ("segfault", "crashed"), ("exit", "a library ended the process")],
 )
 def test_a_plugin_that_ends_the_process(broken, tmp_path, how, words):
-    _, error = broken(fail_at=5, fail_with=how)
+    _, error = broken(fail_at=6, fail_with=how)
     assert error.startswith(f"error: {words} while training, at step 5 of 40, {DEVICES}; ")
     assert error.endswith(f"resumes from {tmp_path}/checkpoints/step-4\n")
 

@@ -121,7 +121,7 @@ TEST(Kernels, AdamW) {
       const AdamWeight next = adamw_update({x[0], x[1], x[2] * x[2] + 0.01}, x[3],
                                            {full({DType::kBool, {}}, enabled ? 1 : 0), scalar(0.5),
                                             scalar(0.9), scalar(0.1), scalar(3)});
-      return Tensors{next.weight, next.mean, next.square, sum_of_squares(x[3])};
+      return Tensors{next.weight, next.mean, next.square, sum_of_squares({x[3]})};
     };
     const Dims dims{5, 7001};
     expect_kernel_matches(body, {floats(dims), floats(dims), floats(dims), floats(dims)});

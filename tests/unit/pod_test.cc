@@ -57,7 +57,7 @@ TEST(Pod, GatherAndBroadcastCompileForPods) {
   if (!fs::exists(OCTAVO_LIBTPU)) GTEST_SKIP() << "libtpu is missing; run scripts/setup.sh tpu";
   static_cast<void>(::unshare(CLONE_NEWNET));  // Where it is allowed.
   for (const char* slice : {"v5e-16", "v5e-64"}) {
-    const TpuTopology pod(OCTAVO_LIBTPU, TpuSlice(slice), DType::kBF16);
+    const Topology pod(OCTAVO_LIBTPU, TpuSlice(slice), DType::kBF16);
     const Target& target = pod.hardware().target;
     for (const Shape& parcel : parcel_shapes(target.replicas)) {
       EXPECT_GE(pod.compile(gather_program(parcel, target)).memory.outputs,

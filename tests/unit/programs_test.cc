@@ -102,7 +102,7 @@ TEST(Programs, DonateTheWholeStateOnATpu) {
   if (!fs::exists(OCTAVO_LIBTPU)) GTEST_SKIP() << "libtpu is missing; run scripts/setup.sh tpu";
   // Where it is allowed, this process leaves the network, so that libtpu can reach nothing at all.
   static_cast<void>(::unshare(CLONE_NEWNET));
-  const TpuTopology tpu(OCTAVO_LIBTPU, TpuSlice("v5e-8"), DType::kBF16);
+  const Topology tpu(OCTAVO_LIBTPU, TpuSlice("v5e-8"), DType::kBF16);
   const Programs programs = Small().programs({.length = 128, .slots = 8}, tpu.hardware().target);
   const int64_t state = bytes_of(programs.state_shapes());
   const int64_t sums = bytes_of(programs.sum_shapes());
@@ -147,7 +147,7 @@ TEST(Programs, AStepThatIsNotFiniteChangesNothingAndNeitherDoesAnyLaterOne) {
     const auto state = State<Tensor>::read(inputs, 1);
     const Tensor loss = inputs.one();
     const Tensor block = inputs.one();
-    const Gradients gradients{loss, sum_of_squares(block), {block}};
+    const Gradients gradients{loss, sum_of_squares({block}), {block}};
     return adamw(state, {WeightRule()}, gradients, UpdateInputs::read(inputs.one())).state.flat();
   };
   const auto pair = [](float value) { return Array({2}, std::vector{1.0F, value}); };

@@ -98,7 +98,7 @@ def track(folder: Path, name: str, program: Program) -> None:
                 has_failed = True
             case {"event": "step", "step": step} if step >= recorded:
                 keys = ("loss", "learning_rate", "grad_norm")
-                run.log({f"train/{key}": event[key] for key in keys}, step=step)
+                run.log({f"train/{k}": event[k] for k in keys if event[k] is not None}, step=step)
             case {"event": "evaluation", "step": step}:
                 if step >= recorded - 1:
                     run.log(metrics(event["valid"], "eval"), step=max(step, recorded))
