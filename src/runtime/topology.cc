@@ -103,6 +103,12 @@ Topology::Topology(const fs::path& cuda_plugin, const GpuSet& gpus, const Device
     throw InputError("CUDA 13 cannot compile for the {}\ngive --plugin that of jax-cuda12-pjrt",
                      kind);
   }
+  if (cuda_plugin.parent_path().filename() == "xla_cuda12") {
+    // Plugin 0.7.2 would want to time its products, and prefer the system's assembler to its own.
+    compiler_flags_["xla_gpu_autotune_level"] = "0";
+    const fs::path tools = cuda_plugin.parent_path() / "../../nvidia/cuda_nvcc";
+    if (fs::exists(tools)) compiler_flags_["xla_gpu_cuda_data_dir"] = tools;
+  }
   plugin_ = &Plugin::load(cuda_plugin);
   const std::array values{text_value("target_config", gpus.description),
                           text_value("topology", shape)};
@@ -143,7 +149,7 @@ void Topology::create(const std::string& name, std::span<const PJRT_NamedValue> 
 }
 
 CompiledOnly Topology::compile(const Program& program) const {
-  const CompileRequest request(program, device_ids_);
+  const CompileRequest request(program, device_ids_, compiler_flags_);
   Args<PJRT_Compile_Args> args;
   args.topology = topology_.get();
   request.fill(args);

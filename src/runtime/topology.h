@@ -1,6 +1,7 @@
 // Compiles for TPUs or GPUs that are not there, with the real compiler.
 #pragma once
 
+#include <map>
 #include <memory>
 
 #include "base/file.h"
@@ -43,6 +44,7 @@ class Topology {
   std::shared_ptr<PJRT_TopologyDescription> topology_;
   std::vector<int> device_ids_;
   Hardware hardware_;
+  std::map<std::string, std::string> compiler_flags_;
 };
 
 }  // namespace octavo
