@@ -7,6 +7,7 @@
 
 #include "base/error.h"
 #include "base/folder.h"
+#include "runtime/discovery.h"
 
 namespace octavo {
 namespace {
@@ -22,10 +23,9 @@ int call_in(void* library, const char* name, Arguments... arguments) {
 }  // namespace
 
 Nvrtc::Nvrtc(const fs::path& plugin) {
-  const bool is_12 = plugin.parent_path().filename() == "xla_cuda12";
+  const bool is_12 = cuda_version_of(plugin) == 12;
   const fs::path name = is_12 ? "libnvrtc.so.12" : "libnvrtc.so.13";
-  const fs::path folder = plugin.parent_path().parent_path().parent_path() / "nvidia" /
-                          (is_12 ? "cuda_nvrtc" : "cu13") / "lib";
+  const fs::path folder = nvidia_package(plugin, is_12 ? "cuda_nvrtc" : "cu13") / "lib";
   // NVRTC 13 opens a part of itself by name alone, which finds pip's only if it is loaded already.
   for (const fs::path& file : entries_of(folder)) {
     if (file.filename().string().starts_with("libnvrtc-builtins.so")) {

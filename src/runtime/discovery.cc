@@ -135,6 +135,16 @@ std::optional<fs::path> find_libtpu() {
   return find_in(folders, "libtpu.so");
 }
 
+int cuda_version_of(const fs::path& plugin) {
+  const fs::path folder = plugin.parent_path().filename();
+  if (folder == "xla_cuda12") return 12;
+  return folder == "xla_cuda13" ? 13 : 0;
+}
+
+fs::path nvidia_package(const fs::path& plugin, std::string_view name) {
+  return plugin.parent_path().parent_path().parent_path() / "nvidia" / name;
+}
+
 std::optional<fs::path> find_cuda_plugin() {
   const std::vector<std::string> folders = python_folders();
   for (const int version : {13, 12}) {

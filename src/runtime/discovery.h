@@ -25,4 +25,9 @@ std::optional<fs::path> find_cpu_plugin();
 // JAX's, from the Python environment.
 std::optional<fs::path> find_cuda_plugin();
 
+// 12 or 13 for a CUDA plugin where pip puts it, and otherwise 0.
+int cuda_version_of(const fs::path& plugin);
+// The folder of one of NVIDIA's pip packages beside that plugin. It may not be there.
+fs::path nvidia_package(const fs::path& plugin, std::string_view name);
+
 }  // namespace octavo

@@ -9,6 +9,7 @@
 #include "base/system.h"
 #include "runtime/compile_request.h"
 #include "runtime/cuda_kernels.h"
+#include "runtime/discovery.h"
 #include "runtime/platform.h"
 
 namespace octavo {
@@ -99,14 +100,14 @@ Topology::Topology(const fs::path& cuda_plugin, const GpuSet& gpus, const Device
   const Gpu& gpu = *gpus.gpu;
   const std::string kind(gpu.kind), shape = fmt::format("1x1x{}", gpus.count);
   const DType precision = gpu_precision(options.precision, kind, gpu.capability);
-  if (gpu.capability < 7.5 && cuda_plugin.parent_path().filename() == "xla_cuda13") {
+  if (gpu.capability < 7.5 && cuda_version_of(cuda_plugin) == 13) {
     throw InputError("CUDA 13 cannot compile for the {}\ngive --plugin that of jax-cuda12-pjrt",
                      kind);
   }
-  if (cuda_plugin.parent_path().filename() == "xla_cuda12") {
+  if (cuda_version_of(cuda_plugin) == 12) {
     // Plugin 0.7.2 would want to time its products, and prefer the system's assembler to its own.
     compiler_flags_["xla_gpu_autotune_level"] = "0";
-    const fs::path tools = cuda_plugin.parent_path() / "../../nvidia/cuda_nvcc";
+    const fs::path tools = nvidia_package(cuda_plugin, "cuda_nvcc");
     if (fs::exists(tools)) compiler_flags_["xla_gpu_cuda_data_dir"] = tools;
   }
   plugin_ = &Plugin::load(cuda_plugin);
