@@ -16,6 +16,8 @@ constexpr int kThreads = 32 * kTile / kOwn;
 constexpr int kPairs = kSize / 2;
 constexpr int kWidth = kHeads * kSize;
 constexpr float kKept = 1 / (1 - kRate);
+// On one multiprocessor, which limits a thread's registers. These were the fastest on an H100.
+constexpr int kBlocksAtOnce = kSize <= 64 ? 4 : 1, kGradientBlocksAtOnce = kSize <= 64 ? 3 : 1;
 
 enum Part { kQuery, kKey, kValue };
 
@@ -27,10 +29,13 @@ using Sums = float[kSize / 8][4];     // [kOwn, kSize]
 using Square = float[2][4];           // [kOwn, 16]
 
 inline int lane() { return threadIdx.x % 32; }
-inline int tokens() { return gridDim.x * kTile; }
+// Blocks start in the order of their tokens, so those that share rows find them in the cache.
+inline int tokens() { return gridDim.z * kTile; }
 inline int head() { return blockIdx.y; }
-inline int block_first() { return blockIdx.x * kTile; }
+inline int block_first() { return blockIdx.z * kTile; }
 inline int warp_first() { return threadIdx.x / 32 * kOwn; }  // Within the tile.
+// Which Token of a tile this thread reads.
+inline int described() { return threadIdx.x % kTile; }
 // A thread holds parts of two rows, 0 and 1. These tell where its element [block][i] lies.
 inline int row_of(int half) { return warp_first() + 8 * half + lane() / 4; }
 inline int column_of(int block, int i) { return 8 * block + 2 * (lane() % 4) + i % 2; }
@@ -40,7 +45,6 @@ struct Token {
   int first, end;            // Of the tokens that it sees. An empty one sees none.
   unsigned key, multiplier;  // For dropout.
   float log_total;           // To base 2, of its weights before they are normalised.
-  float shift;               // Its result, times that result's gradient.
 
   bool sees(int other) const { return first <= other && other < end; }
 };
@@ -52,7 +56,18 @@ inline float dropout(const Token& query, const Token& key) {
   return kRate > 0 && query.key * key.multiplier < hash::threshold(kRate) ? 0 : kKept;
 }
 
-// This head's columns of an array with a row for each token, to which a bias may be due.
+// What a thread carries of a tile on its way to shared memory: 8 columns of a few rows.
+constexpr int kAcross = kPairs / 4, kCarried = kTile * kAcross / kThreads;
+struct Load {
+  uint4 rows[kCarried];
+
+  static int row(int i) { return (i * kThreads + threadIdx.x) / kAcross; }
+  static int column() { return 4 * (threadIdx.x % kAcross); }
+};
+
+// This head's columns of an array with a row for each token, to which a bias may be due. That is
+// known to the compiler, since a branch between two reads would make each wait for the last.
+template <bool kHasBias>
 struct Columns {
   const Pair* pairs;
   int stride;
@@ -61,9 +76,9 @@ struct Columns {
   const Pair* row(int token) const { return pairs + static_cast<long long>(token) * stride; }
 
   Pair biased(Pair pair, int column) const {
-    if (bias == nullptr) return pair;
-    const float2 x = unpack(pair);
-    return pack(x.x + bias[column].x, x.y + bias[column].y);
+    if (!kHasBias) return pair;
+    const float2 x = unpack(pair), b = bias[column];
+    return pack(x.x + b.x, x.y + b.y);
   }
 
   void read_own(Operand& own) const {
@@ -74,38 +89,52 @@ struct Columns {
     }
   }
 
-  void read_tile(int first, Tile& tile) const {
-    constexpr int kAcross = kPairs / 4;
-    const int column = 4 * (threadIdx.x % kAcross);
+  // The tile from the token `first` on. Its rows from `end` on repeat the one before.
+  Load fetch(int first, int end) const {
+    Load load;
 #pragma unroll
-    for (int above = 0; above < kTile; above += kThreads / kAcross) {
-      const int i = above + threadIdx.x / kAcross;
-      const auto four = *reinterpret_cast<const uint4*>(row(min(first + i, tokens() - 1)) + column);
-      *reinterpret_cast<uint4*>(&tile[i][column]) = {
+    for (int i = 0; i < kCarried; ++i) {
+      const Pair* from = row(min(first + Load::row(i), end - 1)) + Load::column();
+      load.rows[i] = *reinterpret_cast<const uint4*>(from);
+    }
+    return load;
+  }
+
+  void store(const Load& load, Tile& tile) const {
+    const int column = Load::column();
+#pragma unroll
+    for (int i = 0; i < kCarried; ++i) {
+      const uint4 four = load.rows[i];
+      *reinterpret_cast<uint4*>(&tile[Load::row(i)][column]) = {
           biased(four.x, column), biased(four.y, column + 1), biased(four.z, column + 2),
           biased(four.w, column + 3)};
     }
   }
 };
 
-inline Columns in_head(const Pair* array) { return {array + head() * kPairs, kWidth / 2}; }
+inline Columns<false> in_head(const Pair* array) { return {array + head() * kPairs, kWidth / 2}; }
 
 struct Inputs {
   const Pair* qkv;     // [tokens, 3, kWidth], as the product left them.
   const float2* bias;  // [3, kWidth]
   const int2* spans;   // [tokens]: the first token of its example, and the end.
-  const unsigned* keys;
+  const unsigned* dropout_keys;
 
-  Columns operator[](Part part) const {
-    const int first = part * kWidth / 2 + head() * kPairs;
+  // The keys' bias would add the same to all of a query's scores, so it is left out.
+  template <Part kPart>
+  Columns<kPart != kKey> part() const {
+    const int first = kPart * kWidth / 2 + head() * kPairs;
     return {qkv + first, 3 * kWidth / 2, bias + first};
   }
+  auto queries() const { return part<kQuery>(); }
+  auto keys() const { return part<kKey>(); }
+  auto values() const { return part<kValue>(); }
 
   Token token(int index) const {
     const int2 span = spans[index];
     return {.first = max(span.x, index - kReach),
             .end = min(span.y, index + kReach + 1),
-            .key = keys[index],
+            .key = dropout_keys[index],
             .multiplier = hash::multiplier(head() * hash::kHeadStride + index - span.x)};
   }
 };
@@ -143,36 +172,58 @@ inline void add_weighted(Sums& sums, const Square& weights, const Tile& tile, in
 struct alignas(16) Others {
   Tile left, right;
   Token tokens[kTile];
+  float shifts[kTile];  // A query's result, times that result's gradient.
 };
 
-// Calls visit(first, at) for each 16 tokens that this warp's may see. They lie from `at` on in
-// `others`, whose tile begins at the token `first`. describe(index) gives a Token.
-template <class Describe, class Visit>
-void walk(const Inputs& in, Others& others, const Columns& left, const Columns& right,
-          Describe describe, Visit visit) {
+// Calls visit(first, at) for each 16 tokens that this warp's may see. They lie from `at` on in the
+// tile that begins at the token `first`. fetch(first, end) starts to read a tile, and gives a
+// function that stores it.
+template <class Fetch, class Visit>
+void walk(const Inputs& in, Fetch fetch, Visit visit) {
   const int own = block_first() + warp_first();
   const int seen_first = in.token(own).first, seen_end = in.token(own + kOwn - 1).end;
   const int end = in.token(block_first() + kTile - 1).end;
   for (int first = in.token(block_first()).first; first < end; first += kTile) {
+    const auto store = fetch(first, end);
     __syncthreads();
-    left.read_tile(first, others.left);
-    right.read_tile(first, others.right);
-    if (const int i = threadIdx.x; i < kTile) {
-      others.tokens[i] = describe(min(first + i, tokens() - 1));
-    }
+    store();
     __syncthreads();
-    for (int at = 0; at < kTile && first + at < seen_end; at += 16) {
-      if (first + at + 16 > seen_first) visit(first, at);
+    if (first + 16 > seen_first && first + kTile - 16 < seen_end) {
+#pragma unroll
+      for (int at = 0; at < kTile; at += 16) visit(first, at);  // With no branch, they overlap.
+    } else {
+      for (int at = 0; at < kTile && first + at < seen_end; at += 16) {
+        if (first + at + 16 > seen_first) visit(first, at);
+      }
     }
   }
 }
 
-// `to` is this head's first column in an array of rows `stride` apart.
+// A `fetch` for walk, of keys and values.
+inline auto keys_and_values(const Inputs& in, Others& others) {
+  return [&](int first, int end) {
+    const Load keys = in.keys().fetch(first, end), values = in.values().fetch(first, end);
+    const Token token = in.token(min(first + described(), end - 1));
+    return [=, &in, &others] {
+      in.keys().store(keys, others.left);
+      in.values().store(values, others.right);
+      if (threadIdx.x < kTile) others.tokens[threadIdx.x] = token;
+    };
+  };
+}
+
+// `to` is this head's first column in an array of rows `stride` apart. Neighbouring lanes trade
+// pairs, so that each write fills whole sectors of the memory.
 inline void write_own(const Sums& sums, Pair* to, long long stride) {
+  const int odd = lane() % 2;
 #pragma unroll
-  for (int i = 0; i < kSize / 4; ++i) {
-    const float* two = &sums[i / 2][i % 2 * 2];
-    to[(block_first() + row_of(i % 2)) * stride + column_of(i / 2, 0) / 2] = pack(two[0], two[1]);
+  for (int i = 0; i < kSize / 8; ++i) {
+    const int half = i % 2, block = i - half;
+    const float *a = &sums[block][2 * half], *b = &sums[block + 1][2 * half];
+    const Pair left = pack(a[0], a[1]), right = pack(b[0], b[1]);
+    const Pair traded = exchange(odd ? left : right, 1);
+    Pair* own = to + (block_first() + row_of(half)) * stride + column_of(block + odd, 0) / 2 - odd;
+    *reinterpret_cast<uint2*>(own) = odd ? uint2{traded, right} : uint2{left, traded};
   }
 }
 
@@ -182,7 +233,7 @@ inline void scale_row(Sums& sums, int half, float factor) {
 }
 
 // results: [tokens, kWidth], log_totals: [kHeads, tokens]
-extern "C" __global__ void __launch_bounds__(kThreads)
+extern "C" __global__ void __launch_bounds__(kThreads, kBlocksAtOnce)
     attention(const Pair* qkv, const float2* bias, const int2* spans, const unsigned* keys,
               Pair* results, float* log_totals) {
   constexpr float kLowest = -1e30F;
@@ -190,13 +241,12 @@ extern "C" __global__ void __launch_bounds__(kThreads)
   const Inputs in{qkv, bias, spans, keys};
   const Token own[] = {in.token(block_first() + row_of(0)), in.token(block_first() + row_of(1))};
   Operand queries;
-  in[kQuery].read_own(queries);
+  in.queries().read_own(queries);
 
   // Weights are taken relative to the highest score so far.
   float highest[] = {kLowest, kLowest}, totals[2] = {};
   Sums sums = {};
-  const auto describe = [&](int index) { return in.token(index); };
-  walk(in, others, in[kKey], in[kValue], describe, [&](int first, int at) {
+  walk(in, keys_and_values(in, others), [&](int first, int at) {
     Square weights = {};
     add_products(weights, queries, others.left, at);
 #pragma unroll
@@ -239,7 +289,7 @@ extern "C" __global__ void __launch_bounds__(kThreads)
 
 struct Backward {
   Inputs in;
-  Columns results, d_results;
+  Columns<false> results, d_results;
   const float* log_totals;
   Pair* d_qkv;
   float2* d_bias;  // [tokens / kOwn, 3, kWidth]: each warp's part.
@@ -247,16 +297,50 @@ struct Backward {
   Token query(int index) const {
     Token token = in.token(index);
     token.log_total = log_totals[head() * tokens() + index];
-    const auto add = [&](Pair y, Pair dy) {
-      token.shift += unpack(y).x * unpack(dy).x + unpack(y).y * unpack(dy).y;
-    };
-#pragma unroll
-    for (int i = 0; i < kPairs / 4; ++i) {
-      const uint4 y = reinterpret_cast<const uint4*>(results.row(index))[i];
-      const uint4 dy = reinterpret_cast<const uint4*>(d_results.row(index))[i];
-      add(y.x, dy.x), add(y.y, dy.y), add(y.z, dy.z), add(y.w, dy.w);
-    }
     return token;
+  }
+
+  static float times(Pair y, Pair dy) {
+    return unpack(y).x * unpack(dy).x + unpack(y).y * unpack(dy).y;
+  }
+
+  // Those of this thread's two rows.
+  void find_shifts(const Operand& dy, float (&shifts)[2]) const {
+    Operand y;
+    results.read_own(y);
+#pragma unroll
+    for (int i = 0; i < kSize / 4; ++i) shifts[i % 2] += times(y[i / 4][i % 4], dy[i / 4][i % 4]);
+#pragma unroll
+    for (float& shift : shifts) {
+      shift += exchange(shift, 1);
+      shift += exchange(shift, 2);
+    }
+  }
+
+  static void store_shifts(const Load& results, const Load& d_results, Others& others) {
+#pragma unroll
+    for (int i = 0; i < kCarried; ++i) {
+      const uint4 y = results.rows[i], dy = d_results.rows[i];
+      float shift = times(y.x, dy.x) + times(y.y, dy.y) + times(y.z, dy.z) + times(y.w, dy.w);
+#pragma unroll
+      for (int bit = 1; bit < kAcross; bit *= 2) shift += exchange(shift, bit);
+      if (Load::column() == 0) others.shifts[Load::row(i)] = shift;
+    }
+  }
+
+  // A `fetch` for walk, of queries and their results' gradients.
+  auto queries(Others& others) const {
+    return [&](int first, int end) {
+      const Load queries = in.queries().fetch(first, end);
+      const Load y = results.fetch(first, end), dy = d_results.fetch(first, end);
+      const Token token = query(min(first + described(), end - 1));
+      return [=, this, &others] {
+        in.queries().store(queries, others.left);
+        d_results.store(dy, others.right);
+        store_shifts(y, dy, others);
+        if (threadIdx.x < kTile) others.tokens[threadIdx.x] = token;
+      };
+    };
   }
 
   void write(Part part, const Sums& gradient) const {
@@ -267,25 +351,27 @@ struct Backward {
     for (int i = 0; i < kSize / 8; ++i) {
       float2 sum = {gradient[i][0] + gradient[i][2], gradient[i][1] + gradient[i][3]};
 #pragma unroll
-      for (int bit = 4; bit < 32; bit *= 2) {
+      for (int bit = 4; bit < 32 && part != kKey; bit *= 2) {
         sum = {sum.x + exchange(sum.x, bit), sum.y + exchange(sum.y, bit)};
       }
-      if (lane() < 4) own_bias[4 * i + lane()] = sum;
+      if (lane() < 4) own_bias[4 * i + lane()] = part == kKey ? float2{} : sum;
     }
   }
 
   // Finds the gradient of the block's keys and values, or else of its queries.
   template <bool kOwnsKeys>
   void run(Others& others) const {
-    const auto describe = [&](int index) { return kOwnsKeys ? query(index) : in.token(index); };
     Operand left, right;
-    in[kOwnsKeys ? kKey : kQuery].read_own(left);
-    (kOwnsKeys ? in[kValue] : d_results).read_own(right);
-    if (const int i = threadIdx.x; i < kTile) {
-      others.tokens[i] = kOwnsKeys ? in.token(block_first() + i) : query(block_first() + i);
+    float shifts[2] = {};
+    const Token own[] = {query(block_first() + row_of(0)), query(block_first() + row_of(1))};
+    if constexpr (kOwnsKeys) {
+      in.keys().read_own(left);
+      in.values().read_own(right);
+    } else {
+      in.queries().read_own(left);
+      d_results.read_own(right);
+      find_shifts(right, shifts);
     }
-    __syncthreads();
-    const Token own[] = {others.tokens[row_of(0)], others.tokens[row_of(1)]};
 
     Sums d_left = {}, d_right = {};
     const auto visit = [&](int first, int at) {
@@ -300,27 +386,31 @@ struct Backward {
         const float kept = dropout(query, kOwnsKeys ? mine : others.tokens[other]);
         float& weight = weights[i / 4][i % 4];
         weight = mine.sees(first + other) ? power_of_two(score(weight) - query.log_total) : 0;
-        d[i / 4][i % 4] = kScale * weight * (kept * d[i / 4][i % 4] - query.shift);
+        const float shift = kOwnsKeys ? others.shifts[other] : shifts[i / 2 % 2];
+        d[i / 4][i % 4] = kScale * weight * (kept * d[i / 4][i % 4] - shift);
         weight *= kept;
       }
       add_weighted(d_left, d, others.left, at);
       if (kOwnsKeys) add_weighted(d_right, weights, others.right, at);
     };
-    walk(in, others, in[kOwnsKeys ? kQuery : kKey], kOwnsKeys ? d_results : in[kValue], describe,
-         visit);
+    if constexpr (kOwnsKeys) {
+      walk(in, queries(others), visit);
+    } else {
+      walk(in, keys_and_values(in, others), visit);
+    }
     write(kOwnsKeys ? kKey : kQuery, d_left);
     if (kOwnsKeys) write(kValue, d_right);
   }
 };
 
-extern "C" __global__ void __launch_bounds__(kThreads)
+extern "C" __global__ void __launch_bounds__(kThreads, kGradientBlocksAtOnce)
     attention_gradient(const Pair* qkv, const float2* bias, const int2* spans, const unsigned* keys,
                        const Pair* results, const float* log_totals, const Pair* d_results,
                        Pair* d_qkv, float2* d_bias) {
   __shared__ Others others;
   const Backward backward{
       {qkv, bias, spans, keys}, in_head(results), in_head(d_results), log_totals, d_qkv, d_bias};
-  if (blockIdx.z == 0) {
+  if (blockIdx.x == 0) {
     backward.run<true>(others);
   } else {
     backward.run<false>(others);

@@ -34,7 +34,10 @@ inline float power_of_two(float x) {
 }
 
 // The value of the lane whose number differs from this one's in `bits`.
-inline float exchange(float value, int bits) { return __shfl_xor_sync(~0U, value, bits); }
+template <class Value>
+Value exchange(Value value, int bits) {
+  return __shfl_xor_sync(~0U, value, bits);
+}
 
 // A warp reads four matrices of 8 x 8 from shared memory. Lane 8m + r points to row r of matrix m.
 // Of each matrix or its transpose, lane 4r + p gets pair p of row r.

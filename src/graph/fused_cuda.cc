@@ -106,10 +106,10 @@ Tensor attention(const Tensor& qkv, const Tensor& bias, const SelfAttentionPlan&
                    constant("kReach", plan.reach > 0 ? plan.reach : kAnyReach) +
                    constant("kScale", 1 / std::sqrt(static_cast<float>(size))) +
                    constant("kRate", plan.dropout.rate),
-      .blocks = {tokens / kCudaTile, plan.heads, 1},
+      .blocks = {1, plan.heads, tokens / kCudaTile},
       .threads = kCudaTile / kWarpTokens * kWarp};
   CudaLaunch backward = gradient_of(forward);
-  backward.blocks[2] = 2;
+  backward.blocks[0] = 2;
 
   const Tensors inputs{qkv, bias, spans_of(plan.places), keys_of(plan.dropout, tokens)};
   const Tensors results =

@@ -18,7 +18,7 @@
 #include <vector>
 
 #define __global__
-#define __launch_bounds__(threads)
+#define __launch_bounds__(...)
 #define __shared__ static thread_local
 
 struct Index {
@@ -29,6 +29,9 @@ struct alignas(8) float2 {
 };
 struct alignas(8) int2 {
   int x, y;
+};
+struct alignas(8) uint2 {
+  unsigned x, y;
 };
 struct alignas(16) uint4 {
   unsigned x, y, z, w;
@@ -113,7 +116,11 @@ inline void __syncthreads() { hand_over((threadIdx.x + 1) % blockDim.x); }
 inline Pair pack(float first, float second) { return to_narrow(first) | to_narrow(second) << 16; }
 inline float2 unpack(Pair pair) { return {from_narrow(pair), from_narrow(pair >> 16)}; }
 inline float power_of_two(float x) { return std::exp2(x); }
-inline float exchange(float value, int bits) { return meet(value)[threadIdx.x % 32 ^ bits]; }
+
+template <class Value>
+Value exchange(Value value, int bits) {
+  return meet(value)[threadIdx.x % 32 ^ bits];
+}
 
 template <bool kTransposed>
 void load_matrices(Pair (&pairs)[4], const Pair* row) {

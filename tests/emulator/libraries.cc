@@ -45,7 +45,7 @@ std::string with_mistake(std::string text) {
 
 // For each kernel in the text, a function run_KERNEL.
 std::string runners(const std::string& text) {
-  static const std::regex kernel(R"(__global__ void\s+(?:__launch_bounds__\(\w+\)\s+)?(\w+))");
+  static const std::regex kernel(R"(__global__ void\s+(?:__launch_bounds__\(.+\)\s+)?(\w+))");
   std::string functions;
   for (std::sregex_iterator it(text.begin(), text.end(), kernel), end; it != end; ++it) {
     functions += it->format(
