@@ -16,15 +16,15 @@ from safetensors.torch import load_file
 from transformers import AutoModelForSequenceClassification, AutoTokenizer, logging
 
 from measure import SAMPLE
-from step_log import read_events
+from step_log import lost_kernels, read_events
 
 STEPS, RATE, BETA_1 = 5, 1e-4, 0.9
 # Between them these use each program that a run can get.
 LAYOUTS = {
     "fp32": "--precision fp32 --layers unrolled",
     "fp16": "--precision fp16 --layers unrolled",
-    "kernels": "--kernels on --layers unrolled",
-    "fp16-kernels": "--precision fp16 --kernels on --layers unrolled",
+    "plain": "--kernels off --layers unrolled",
+    "fp16-plain": "--precision fp16 --kernels off --layers unrolled",
     "unrolled": "--layers unrolled",
     "loop": "--layers loop",
     "micro-batches": "--layers loop --micro-batch-tokens 128 --recompute on",
@@ -121,8 +121,8 @@ class Reference:
         job = ["--model", self.start, "--train", SAMPLE, *settings.split(), *layout]
         gradient = self.gradient_error(octavo.train(*job, "--max-steps", 1))
         run = octavo.train(*job, "--max-steps", STEPS)
-        if "--kernels" in layout and not read_events(run, "devices")[0]["kernels"]:
-            sys.exit(f"FAILED: no kernels: {[note['text'] for note in read_events(run, 'note')]}")
+        if note := lost_kernels(run):
+            sys.exit(f"FAILED: {note}")
         steps = [[step["loss"], step["grad_norm"]] for step in read_events(run, "step")]
         losses, norms = torch.tensor(steps).T
         trained = AutoModelForSequenceClassification.from_pretrained(run / "model")

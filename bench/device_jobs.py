@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from measure import SAMPLE, SQUAD, TWEETS, Ended, Figures, run, script, training_figures
-from step_log import read_events
+from step_log import lost_kernels, read_events
 
 
 @dataclass(frozen=True)
@@ -45,13 +45,12 @@ OCTAVO, CACHED = "Octavo", "Octavo, cached"
 SIDES = {
     OCTAVO: Side("--layers unrolled", "--layers unrolled", is_octavo=True),
     CACHED: Side("--layers unrolled", is_octavo=True),
-    "Octavo, with kernels": Side("--kernels on", "--kernels on", is_octavo=True, needs_gpu=True),
+    "Octavo, no kernels": Side("--kernels off", "--kernels off", is_octavo=True, needs_gpu=True),
     "Trainer, tuned": Side("--tuned --grouped", "--half --batch-size 256"),
     "Trainer, default": Side("", "--in-order"),
-    "Trainer, tuned and compiled": Side("--tuned --grouped --compile", is_optional=True),
+    "Trainer, tuned and compiled": Side("--tuned --grouped --compile --graphs", is_optional=True),
     "Octavo, as a loop": Side("--layers loop", is_octavo=True, is_optional=True),
 }
-WARM_UP = 10  # Steps, which are not timed. torch.compile has seen several shapes by then.
 
 
 class MeasurementError(Exception):
@@ -109,8 +108,8 @@ class Bench:
                 figures = self.predict(side, data, out)
             else:
                 figures = self.train(job, side, data, out)
-            if side.needs_gpu and not read_events(out, "devices")[0]["kernels"]:
-                raise MeasurementError(str([note["text"] for note in read_events(out, "note")]))
+            if note := lost_kernels(out):
+                raise MeasurementError(note)
             compiled = read_events(out, "compiled")
             if side_name == CACHED and not all(event["cached"] for event in compiled):
                 raise MeasurementError("the second run did not find its programs in the cache")
@@ -130,7 +129,8 @@ class Bench:
         model = self.deberta if job.is_deberta else self.encoder
         ended = self.run(*command, *words, "--model", model, "--train", data, "--out", out)
         steps = read_events(out, "step")
-        figures = training_figures(ended, steps, min(WARM_UP, len(steps) // 2))
+        # By the second half, torch.compile has seen every shape.
+        figures = training_figures(ended, steps, len(steps) // 2)
         if side.is_octavo:
             figures["host wait"] = read_events(out, "end")[0]["host_wait_seconds"]
             if peak := read_events(out, "start")[0]["peak_flops"]:

@@ -168,8 +168,8 @@ def agenda(
     if "check" in args.jobs:
         items.append(("check", "unrolled", False, partial(bench.check, small, "fp32 unrolled")))
         if bench.platform == "cuda":
-            layouts = "kernels fp16-kernels fp16"
-            items.append(("check", "kernels and fp16", False, partial(bench.check, small, layouts)))
+            layouts = "plain fp16 fp16-plain"
+            items.append(("check", "plain and fp16", False, partial(bench.check, small, layouts)))
         items.append(("check", "loops", True, partial(bench.check, small, "loop micro-batches")))
     for job in filter(JOBS.__contains__, args.jobs):
         for name, side in SIDES.items():

@@ -19,3 +19,9 @@ def read_events(out: Path, name: str) -> list[Event]:
     path = out / "events.jsonl"
     whole_lines = path.read_text().split("\n")[:-1] if path.exists() else []
     return [event for event in map(json.loads, whole_lines) if event["event"] == name]
+
+
+def lost_kernels(out: Path) -> str | None:
+    """Why a GPU that should have had Octavo's kernels has worked without them."""
+    notes = (note["text"] for note in read_events(out, "note"))
+    return next((text for text in notes if "without Octavo's kernels" in text), None)

@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import os
 from pathlib import Path
 from typing import Any
 
@@ -40,6 +41,7 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--padded", action="store_true", help="pad every text to --max-length")
     parser.add_argument("--grouped", action="store_true", help="batch texts of similar length")
     parser.add_argument("--compile", action="store_true", help="with torch.compile")
+    parser.add_argument("--graphs", action="store_true", help="compile into a few CUDA graphs")
     parser.add_argument("--tuned", action="store_true", help="with the settings that suit a GPU")
     parser.add_argument("--platform", choices=["cpu", "cuda"], default="cpu")
     parser.add_argument("--seed", type=int, default=42)
@@ -65,7 +67,7 @@ def tuning(platform: str) -> dict[str, object]:
     return {
         "bf16" if has_bf16 else "fp16": True,
         "optim": "adamw_torch_fused",
-        "dataloader_num_workers": 2,
+        "dataloader_num_workers": max(2, (os.cpu_count() or 0) // 2),
         "dataloader_persistent_workers": True,
         "logging_nan_inf_filter": False,  # It waits for each step's loss.
     }
@@ -79,6 +81,12 @@ def main() -> None:
     model = task.model(args.model)
     if args.tuned and model._supports_sdpa:
         model.set_attn_implementation("sdpa")
+        torch.backends.cuda.enable_cudnn_sdp(False)  # It makes a new plan for each length.
+    collator = None
+    if args.padded:
+        collator = DataCollatorWithPadding(tokenizer, "max_length", args.max_length)
+    elif args.graphs:  # Each length has a graph of its own.
+        collator = DataCollatorWithPadding(tokenizer, pad_to_multiple_of=args.max_length // 8)
     trainer = Trainer(
         model=model,
         args=TrainingArguments(
@@ -90,6 +98,7 @@ def main() -> None:
             save_strategy="steps" if args.save_every else "no",
             save_steps=args.save_every or 0,
             torch_compile=args.compile,
+            torch_compile_mode="reduce-overhead" if args.graphs else None,
             dataloader_drop_last=args.compile,  # A short batch would compile anew, and be timed.
             report_to="none",
             disable_tqdm=True,
@@ -99,11 +108,7 @@ def main() -> None:
         ),
         train_dataset=task.examples(args.train),
         processing_class=tokenizer,
-        data_collator=(
-            DataCollatorWithPadding(tokenizer, "max_length", args.max_length)
-            if args.padded
-            else None
-        ),
+        data_collator=collator,
         callbacks=[StepNotes()],
     )
     trainer.train()
