@@ -24,11 +24,11 @@ def on_fake_tpu(**settings):
 
 
 def on_fake_gpu(name="Tesla T4", **settings):
-    """The same for a GPU. With kernels=1, the emulator runs its kernels."""
+    """The same for a GPU. With kernels=1, the emulator runs its kernels, and else they are off."""
     capability = 7.5 if name == "Tesla T4" else 8.9
     flags = on_fake_tpu(**{"gpu": name, "capability": capability, "devices": 1} | settings)
     flags["env"] |= {"LD_LIBRARY_PATH": BUILD / "emulator", "PATH": os.environ["PATH"]}
-    return flags | ({"kernels": "on"} if "kernels" in settings else {})
+    return flags | ({} if "kernels" in settings else {"kernels": "off"})
 
 
 class Running(subprocess.Popen):

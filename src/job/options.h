@@ -81,7 +81,7 @@ inline SettingList device_settings(DeviceOptions& devices) {
         .option = &devices.kernels,
         .value = value::kOnOrOff,
         .help = "Use Octavo's own kernels on a CPU or GPU",
-        .usual = "on for a CPU, off for a GPU",
+        .usual = "on where they can run",
         .record = Record::kNever},
        {.flag = "--deterministic",
         .option = &devices.deterministic,

@@ -14,7 +14,7 @@ struct DeviceOptions {
   std::optional<int> count;  // On each host.
   int usual_cpu_count = 1;   // Without `count`.
   std::string precision = "auto";
-  std::optional<bool> kernels;  // By default, on a CPU alone.
+  std::optional<bool> kernels;  // By default, wherever they can run.
   bool compile_cache = true;
   bool deterministic = false;  // A GPU alone needs to be told.
   std::optional<int> hosts;    // So many are expected. With 1, no others are looked for.

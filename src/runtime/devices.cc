@@ -26,19 +26,6 @@ PJRT_Buffer_Type buffer_type(DType type) {
   return PJRT_Buffer_Type_INVALID;
 }
 
-std::map<std::string, std::string> compiler_flags(std::string_view platform,
-                                                  const DeviceOptions& options) {
-  // With XNNPACK, the CPU plugin packs a product's right operand once if it is an input, and goes
-  // on using that copy while the address stays the same. Weights updated in place would seem
-  // frozen. Its successor must go with it, or products in bf16 compile and then fail to run.
-  if (platform == "cpu") {
-    return {{"xla_cpu_use_xnnpack", "False"}, {"xla_cpu_experimental_ynn_fusion_type", ""}};
-  }
-  // Otherwise a GPU adds in the order that its threads arrive, and picks kernels by timing them.
-  if (platform == "cuda" && options.deterministic) return {{"xla_gpu_deterministic_ops", "True"}};
-  return {};
-}
-
 // GPUs open together with the other hosts', so what would spoil that must be found beforehand.
 std::shared_ptr<const Mpi> join_hosts(const Launcher& launcher, bool has_gpus) {
   std::shared_ptr<const Mpi> hosts = Mpi::join(launcher);
@@ -145,7 +132,8 @@ void Devices::take_devices(const Client& client, int count, bool spans_hosts,
   if (options.compile_cache && !hardware_.compiles_together()) {
     cache_ = std::make_shared<CompileCache>(cache_context());
   }
-  if (hardware_.target.is_gpu && options.kernels.value_or(false)) offer_cuda_kernels();
+  const bool suits = suits_kernels(hardware_.capability.value_or(0), hardware_.target.precision);
+  if (hardware_.target.is_gpu && options.kernels.value_or(suits)) offer_cuda_kernels();
 }
 
 std::vector<std::shared_ptr<const Devices>> Devices::divided(int count) const {

@@ -123,6 +123,23 @@ Platform prepare_platform(const DeviceOptions& options) {
   return platform;
 }
 
+std::map<std::string, std::string> compiler_flags(std::string_view platform,
+                                                  const DeviceOptions& options) {
+  // With XNNPACK, the CPU plugin packs a product's right operand once if it is an input, and goes
+  // on using that copy while the address stays the same. Weights updated in place would seem
+  // frozen. Its successor must go with it, or products in bf16 compile and then fail to run.
+  if (platform == "cpu") {
+    return {{"xla_cpu_use_xnnpack", "False"}, {"xla_cpu_experimental_ynn_fusion_type", ""}};
+  }
+  if (platform != "cuda") return {};
+  // Products go to cuBLAS. To write and time Triton's forms of them would take most of the compile,
+  // and BERT's step is slower with those that win.
+  std::map<std::string, std::string> flags{{"xla_gpu_enable_triton_gemm", "False"}};
+  // Otherwise a GPU adds in the order that its threads arrive, and picks kernels by timing them.
+  if (options.deterministic) flags["xla_gpu_deterministic_ops"] = "True";
+  return flags;
+}
+
 void explain_failure_to_open(const DeviceOptions& options, const Error& error) {
   const bool is_named = !options.plugin.empty();
   const std::string_view way_out =

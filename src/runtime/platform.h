@@ -1,6 +1,7 @@
 // Chooses the plugin, and sets up the process for it. Private to runtime/.
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
 #include "runtime/devices.h"
@@ -19,6 +20,9 @@ struct Platform {
 };
 
 Platform prepare_platform(const DeviceOptions& options);
+
+std::map<std::string, std::string> compiler_flags(std::string_view platform,
+                                                  const DeviceOptions& options);
 
 // Throws an accelerator's `error` again, with its cause if that can be found, and the way out.
 [[noreturn]] void explain_failure_to_open(const DeviceOptions& options, const Error& error);

@@ -104,6 +104,7 @@ Topology::Topology(const fs::path& cuda_plugin, const GpuSet& gpus, const Device
     throw InputError("CUDA 13 cannot compile for the {}\ngive --plugin that of jax-cuda12-pjrt",
                      kind);
   }
+  compiler_flags_ = compiler_flags("cuda", options);
   if (cuda_version_of(cuda_plugin) == 12) {
     // Plugin 0.7.2 would want to time its products, and prefer the system's assembler to its own.
     compiler_flags_["xla_gpu_autotune_level"] = "0";
@@ -114,8 +115,7 @@ Topology::Topology(const fs::path& cuda_plugin, const GpuSet& gpus, const Device
   const std::array values{text_value("target_config", gpus.description),
                           text_value("topology", shape)};
   create("", values);
-  const bool kernels = options.kernels.value_or(false) &&
-                       suits_kernels(gpu.capability, precision) &&
+  const bool kernels = options.kernels.value_or(true) && suits_kernels(gpu.capability, precision) &&
                        register_cuda_kernels(*plugin_, gpus.count);
   const double share = gpu_memory_share().value_or(kUsualGpuMemoryShare);
   hardware_ = {.platform = "cuda",

@@ -32,7 +32,7 @@ def compile_kernel(source, architecture):
 def test_every_kernel_compiles_without_a_warning(tmp_path, target, architecture):
     model = write_model(tmp_path / "model", "bert", SMALL | {"num_hidden_layers": 1})
     flags = {"target": target, "plugin": CUDA_PLUGINS["0.11.2"], "dump": tmp_path}
-    octavo("plan", model=model, train=TRAIN, kernels="on", offline=True, **flags)
+    octavo("plan", model=model, train=TRAIN, offline=True, **flags)
     calls = re.findall(r'text = (".*?[^\\]")', (tmp_path / "train.mlir").read_text())
     launches = [json.loads(json.loads(call)) for call in calls]
     sources = {(launch["file"], launch["constants"]) for launch in launches}

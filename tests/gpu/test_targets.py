@@ -22,7 +22,7 @@ MATRIX = [
 def plan(tmp_path, optimised):
     def run(target, family="bert", config=None, plugin=None, status=0, **flags):
         model = write_model(tmp_path / "model", family, config)
-        flags = {"train": TRAIN, "target": target, "json": True, "kernels": "on", **flags}
+        flags = {"train": TRAIN, "target": target, "json": True, **flags}
         flags["dump"] = tmp_path
         flags["plugin"] = CUDA_PLUGINS[plugin or PLUGINS.get(target, CURRENT)]
         result = octavo("plan", model=model, offline=True, status=status, **flags)
@@ -60,8 +60,8 @@ def test_bert_base_takes_few_launches_and_bytes(plan):
 
 
 @pytest.mark.parametrize("target", ["t4", pytest.param("h100", marks=pytest.mark.slow)])
-def test_the_default_step_has_no_kernels_of_ours(plan, target):
-    figures = plan(target, kernels=None)
+def test_the_step_without_our_kernels(plan, target):
+    figures = plan(target, kernels="off")
     assert (figures["kernels"], figures["layers"], figures["fits"]) == (False, "unrolled", True)
 
 
@@ -69,7 +69,7 @@ def test_recomputing_saves_memory(plan, tmp_path):
     data = write_csv(tmp_path / "d.csv", ["text", "label"], [("my " * 126, c) for c in "ab" * 32])
     deep = SMALL | {"num_hidden_layers": 8}
     kept, again = (
-        plan("t4", config=deep, train=data, kernels=None, recompute=choice)["device_memory_bytes"]
+        plan("t4", config=deep, train=data, kernels="off", recompute=choice)["device_memory_bytes"]
         for choice in ("off", "on")
     )
     assert again < 0.45 * kept

@@ -59,12 +59,13 @@ def test_kernels_that_fail_their_trial_are_not_used(on_cpu, tmp_path, env, cause
     expect_the_same_gradients(run, on_cpu, 0.01)
 
 
-def test_the_kernels_wait_to_be_asked_for_and_say_what_they_lack(toy, tmp_path):
-    flags = on_fake_gpu(kernels=1) | {"max_steps": 1, "batch_size": 2}
-    unasked = train(toy, tmp_path / "unasked", **flags | {"kernels": None})
-    assert unasked.stderr.startswith("using 1 cuda device (Tesla T4) in fp16\n")
-    in_fp32 = train(toy, tmp_path / "fp32", precision="fp32", **flags)
-    assert WITHOUT + "they need compute capability 7.5, and bf16 or fp16" in in_fp32.stderr
+def test_kernels_that_cannot_run_say_so_only_if_they_were_asked_for(toy, tmp_path):
+    flags = on_fake_gpu(kernels=1) | {"max_steps": 1, "batch_size": 2, "precision": "fp32"}
+    unasked = train(toy, tmp_path / "unasked", **flags)
+    assert unasked.stderr.startswith("using 1 cuda device (Tesla T4) in fp32\n")
+    assert WITHOUT not in unasked.stderr
+    asked = train(toy, tmp_path / "asked", kernels="on", **flags)
+    assert WITHOUT + "they need compute capability 7.5, and bf16 or fp16" in asked.stderr
 
 
 def test_a_gpu_that_runs_out_in_its_first_step_takes_smaller_micro_batches(deep, tmp_path):
