@@ -5,40 +5,18 @@
 // those that it sees, the same walk serves the queries and, for the gradient, the keys. No two
 // blocks add to one number, so a result has the same bytes every time.
 //
-// Constants: kTile, kHeads, kSize (of a head), kReach, kScale (of the scores) and kRate.
-#include "cuda/instructions.cuh"
+// Constants: kTile, kHeads, kSize (of a head), kReach, kScale (of the scores), kRate, and for
+// Distances, kSides, kFarthest and kDistances.
+#include "cuda/tiles.cuh"
 #include "graph/dropout_hash.h"
 
 namespace hash = octavo::dropout_hash;
 
-constexpr int kOwn = 16;  // Tokens of a warp.
-constexpr int kThreads = 32 * kTile / kOwn;
-constexpr int kPairs = kSize / 2;
-constexpr int kWidth = kHeads * kSize;
 constexpr float kKept = 1 / (1 - kRate);
 // On one multiprocessor, which limits a thread's registers. These were the fastest on an H100.
 constexpr int kBlocksAtOnce = kSize <= 64 ? 4 : 1, kGradientBlocksAtOnce = kSize <= 64 ? 3 : 1;
 
 enum Part { kQuery, kKey, kValue };
-
-// [tokens, kSize]. The spare columns put the rows that are read together into different banks.
-using Tile = Pair[kTile][kPairs + 4];
-// A warp's matrices, as multiply_add takes them.
-using Operand = Pair[kSize / 16][4];  // [kOwn, kSize]
-using Sums = float[kSize / 8][4];     // [kOwn, kSize]
-using Square = float[2][4];           // [kOwn, 16]
-
-inline int lane() { return threadIdx.x % 32; }
-// Blocks start in the order of their tokens, so those that share rows find them in the cache.
-inline int tokens() { return gridDim.z * kTile; }
-inline int head() { return blockIdx.y; }
-inline int block_first() { return blockIdx.z * kTile; }
-inline int warp_first() { return threadIdx.x / 32 * kOwn; }  // Within the tile.
-// Which Token of a tile this thread reads.
-inline int described() { return threadIdx.x % kTile; }
-// A thread holds parts of two rows, 0 and 1. These tell where its element [block][i] lies.
-inline int row_of(int half) { return warp_first() + 8 * half + lane() / 4; }
-inline int column_of(int block, int i) { return 8 * block + 2 * (lane() % 4) + i % 2; }
 
 // What is known of a token, as a query and as a key.
 struct Token {
@@ -49,76 +27,45 @@ struct Token {
   bool sees(int other) const { return first <= other && other < end; }
 };
 
-// Both passes compute a score here, to base 2. This is the place for a bias by distance.
+// To base 2.
 inline float score(float product) { return product * (kScale * 1.44269504F); }
 
 inline float dropout(const Token& query, const Token& key) {
   return kRate > 0 && query.key * key.multiplier < hash::threshold(kRate) ? 0 : kKept;
 }
 
-// What a thread carries of a tile on its way to shared memory: 8 columns of a few rows.
-constexpr int kAcross = kPairs / 4, kCarried = kTile * kAcross / kThreads;
-struct Load {
-  uint4 rows[kCarried];
+// What is added to the product of two tokens for the distance between them. Queries have such terms
+// if kSides is 1, and keys too if it is 2. Arrays of them are [kSides, kHeads, tokens, kDistances],
+// where a token's column kFarthest + d is for the token that lies d after it.
+template <Part kPart>
+struct Distances {
+  static constexpr bool kAreThere = kPart < kSides;
 
-  static int row(int i) { return (i * kThreads + threadIdx.x) / kAcross; }
-  static int column() { return 4 * (threadIdx.x % kAcross); }
-};
-
-// This head's columns of an array with a row for each token, to which a bias may be due. That is
-// known to the compiler, since a branch between two reads would make each wait for the last.
-template <bool kHasBias>
-struct Columns {
-  const Pair* pairs;
-  int stride;
-  const float2* bias = nullptr;
-
-  const Pair* row(int token) const { return pairs + static_cast<long long>(token) * stride; }
-
-  Pair biased(Pair pair, int column) const {
-    if (!kHasBias) return pair;
-    const float2 x = unpack(pair), b = bias[column];
-    return pack(x.x + b.x, x.y + b.y);
+  static long long place(int token, int other) {
+    const long long row = static_cast<long long>(kPart * kHeads + head()) * tokens() + token;
+    return row * kDistances + kFarthest + other - token;
   }
-
-  void read_own(Operand& own) const {
-#pragma unroll
-    for (int i = 0; i < kSize / 4; ++i) {
-      const int column = 4 * (i / 2) + lane() % 4;
-      own[i / 4][i % 4] = biased(row(block_first() + row_of(i % 2))[column], column);
-    }
+  static float read(const Narrow* terms, int token, int other) {
+    return kAreThere ? unpack(terms[place(token, other)]).x : 0;
   }
-
-  // The tile from the token `first` on. Its rows from `end` on repeat the one before.
-  Load fetch(int first, int end) const {
-    Load load;
-#pragma unroll
-    for (int i = 0; i < kCarried; ++i) {
-      const Pair* from = row(min(first + Load::row(i), end - 1)) + Load::column();
-      load.rows[i] = *reinterpret_cast<const uint4*>(from);
-    }
-    return load;
+  static void write(Narrow* terms, int token, int other, float value) {
+    if (kAreThere) terms[place(token, other)] = static_cast<Narrow>(pack(value, 0));
   }
-
-  void store(const Load& load, Tile& tile) const {
-    const int column = Load::column();
-#pragma unroll
-    for (int i = 0; i < kCarried; ++i) {
-      const uint4 four = load.rows[i];
-      *reinterpret_cast<uint4*>(&tile[Load::row(i)][column]) = {
-          biased(four.x, column), biased(four.y, column + 1), biased(four.z, column + 2),
-          biased(four.w, column + 3)};
-    }
+  // Those of the block's tokens.
+  static void clear(Narrow* terms) {
+    if (!kAreThere) return;
+    auto* eights =
+        reinterpret_cast<uint4*>(terms + place(block_first(), block_first() - kFarthest));
+    for (int i = threadIdx.x; i < kTile * kDistances / 8; i += kThreads) eights[i] = {};
   }
 };
-
-inline Columns<false> in_head(const Pair* array) { return {array + head() * kPairs, kWidth / 2}; }
 
 struct Inputs {
   const Pair* qkv;     // [tokens, 3, kWidth], as the product left them.
   const float2* bias;  // [3, kWidth]
   const int2* spans;   // [tokens]: the first token of its example, and the end.
   const unsigned* dropout_keys;
+  const Narrow* terms;  // Of Distances.
 
   // The keys' bias would add the same to all of a query's scores, so it is left out.
   template <Part kPart>
@@ -137,36 +84,23 @@ struct Inputs {
             .key = dropout_keys[index],
             .multiplier = hash::multiplier(head() * hash::kHeadStride + index - span.x)};
   }
+
+  // To the products of this warp's tokens, which are of kPart, with the 16 from `first` on.
+  template <Part kPart>
+  void add_terms(Square& products, const Token (&own)[2], int first) const {
+    constexpr Part kOther = kPart == kQuery ? kKey : kQuery;
+    if constexpr (kSides > 0) {
+#pragma unroll
+      for (int i = 0; i < 8; ++i) {
+        const int token = block_first() + row_of(i / 2 % 2), column = first + column_of(i / 4, i);
+        const int other =
+            own[i / 2 % 2].sees(column) ? column : token;  // It must lie in the array.
+        products[i / 4][i % 4] += Distances<kPart>::read(terms, token, other) +
+                                  Distances<kOther>::read(terms, other, token);
+      }
+    }
+  }
 };
-
-// Where this lane points load_matrices, for 16 tokens and 16 columns of a tile.
-inline const Pair* corner(const Tile& tile, int first, int columns) {
-  return &tile[first + lane() % 8 + lane() / 16 * 8][8 * columns + lane() / 8 % 2 * 4];
-}
-
-// Adds the product of each own token with each of 16 in the tile.
-inline void add_products(Square& products, const Operand& own, const Tile& tile, int first) {
-#pragma unroll
-  for (int i = 0; i < kSize / 16; ++i) {
-    Pair b[4];
-    load_matrices<false>(b, corner(tile, first, i));
-    multiply_add(products[0], own[i], b[0], b[1]);
-    multiply_add(products[1], own[i], b[2], b[3]);
-  }
-}
-
-// Adds, for each own token, those 16 by its weights.
-inline void add_weighted(Sums& sums, const Square& weights, const Tile& tile, int first) {
-  const Pair a[] = {pack(weights[0][0], weights[0][1]), pack(weights[0][2], weights[0][3]),
-                    pack(weights[1][0], weights[1][1]), pack(weights[1][2], weights[1][3])};
-#pragma unroll
-  for (int i = 0; i < kSize / 16; ++i) {
-    Pair b[4];
-    load_matrices<true>(b, corner(tile, first, i));
-    multiply_add(sums[2 * i], a, b[0], b[2]);
-    multiply_add(sums[2 * i + 1], a, b[1], b[3]);
-  }
-}
 
 // What a block holds of the tokens that its own ones see.
 struct alignas(16) Others {
@@ -212,33 +146,13 @@ inline auto keys_and_values(const Inputs& in, Others& others) {
   };
 }
 
-// `to` is this head's first column in an array of rows `stride` apart. Neighbouring lanes trade
-// pairs, so that each write fills whole sectors of the memory.
-inline void write_own(const Sums& sums, Pair* to, long long stride) {
-  const int odd = lane() % 2;
-#pragma unroll
-  for (int i = 0; i < kSize / 8; ++i) {
-    const int half = i % 2, block = i - half;
-    const float *a = &sums[block][2 * half], *b = &sums[block + 1][2 * half];
-    const Pair left = pack(a[0], a[1]), right = pack(b[0], b[1]);
-    const Pair traded = exchange(odd ? left : right, 1);
-    Pair* own = to + (block_first() + row_of(half)) * stride + column_of(block + odd, 0) / 2 - odd;
-    *reinterpret_cast<uint2*>(own) = odd ? uint2{traded, right} : uint2{left, traded};
-  }
-}
-
-inline void scale_row(Sums& sums, int half, float factor) {
-#pragma unroll
-  for (int i = 0; i < kSize / 4; ++i) sums[i / 2][2 * half + i % 2] *= factor;
-}
-
 // results: [tokens, kWidth], log_totals: [kHeads, tokens]
 extern "C" __global__ void __launch_bounds__(kThreads, kBlocksAtOnce)
     attention(const Pair* qkv, const float2* bias, const int2* spans, const unsigned* keys,
-              Pair* results, float* log_totals) {
+              const Narrow* terms, Pair* results, float* log_totals) {
   constexpr float kLowest = -1e30F;
   __shared__ Others others;
-  const Inputs in{qkv, bias, spans, keys};
+  const Inputs in{qkv, bias, spans, keys, terms};
   const Token own[] = {in.token(block_first() + row_of(0)), in.token(block_first() + row_of(1))};
   Operand queries;
   in.queries().read_own(queries);
@@ -249,6 +163,7 @@ extern "C" __global__ void __launch_bounds__(kThreads, kBlocksAtOnce)
   walk(in, keys_and_values(in, others), [&](int first, int at) {
     Square weights = {};
     add_products(weights, queries, others.left, at);
+    in.add_terms<kQuery>(weights, own, first + at);
 #pragma unroll
     for (int half = 0; half < 2; ++half) {
       float high = highest[half];
@@ -293,6 +208,7 @@ struct Backward {
   const float* log_totals;
   Pair* d_qkv;
   float2* d_bias;  // [tokens / kOwn, 3, kWidth]: each warp's part.
+  Narrow* d_terms;
 
   Token query(int index) const {
     Token token = in.token(index);
@@ -361,6 +277,8 @@ struct Backward {
   // Finds the gradient of the block's keys and values, or else of its queries.
   template <bool kOwnsKeys>
   void run(Others& others) const {
+    constexpr Part kPart = kOwnsKeys ? kKey : kQuery;
+    Distances<kPart>::clear(d_terms);
     Operand left, right;
     float shifts[2] = {};
     const Token own[] = {query(block_first() + row_of(0)), query(block_first() + row_of(1))};
@@ -378,6 +296,7 @@ struct Backward {
       Square weights = {}, d = {};
       add_products(weights, left, others.left, at);
       add_products(d, right, others.right, at);
+      in.add_terms<kPart>(weights, own, first + at);
 #pragma unroll
       for (int i = 0; i < 8; ++i) {
         const int other = at + column_of(i / 4, i);
@@ -389,6 +308,10 @@ struct Backward {
         const float shift = kOwnsKeys ? others.shifts[other] : shifts[i / 2 % 2];
         d[i / 4][i % 4] = kScale * weight * (kept * d[i / 4][i % 4] - shift);
         weight *= kept;
+        if (mine.sees(first + other)) {
+          Distances<kPart>::write(d_terms, block_first() + row_of(i / 2 % 2), first + other,
+                                  d[i / 4][i % 4]);
+        }
       }
       add_weighted(d_left, d, others.left, at);
       if (kOwnsKeys) add_weighted(d_right, weights, others.right, at);
@@ -398,18 +321,23 @@ struct Backward {
     } else {
       walk(in, keys_and_values(in, others), visit);
     }
-    write(kOwnsKeys ? kKey : kQuery, d_left);
+    write(kPart, d_left);
     if (kOwnsKeys) write(kValue, d_right);
   }
 };
 
 extern "C" __global__ void __launch_bounds__(kThreads, kGradientBlocksAtOnce)
     attention_gradient(const Pair* qkv, const float2* bias, const int2* spans, const unsigned* keys,
-                       const Pair* results, const float* log_totals, const Pair* d_results,
-                       Pair* d_qkv, float2* d_bias) {
+                       const Narrow* terms, const Pair* results, const float* log_totals,
+                       const Pair* d_results, Pair* d_qkv, float2* d_bias, Narrow* d_terms) {
   __shared__ Others others;
-  const Backward backward{
-      {qkv, bias, spans, keys}, in_head(results), in_head(d_results), log_totals, d_qkv, d_bias};
+  const Backward backward{{qkv, bias, spans, keys, terms},
+                          in_head(results),
+                          in_head(d_results),
+                          log_totals,
+                          d_qkv,
+                          d_bias,
+                          d_terms};
   if (blockIdx.x == 0) {
     backward.run<true>(others);
   } else {

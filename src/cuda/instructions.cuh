@@ -4,7 +4,8 @@
 // device's. Each file starts after the constants that it lists. This one needs kIsBf16.
 #pragma once
 
-// Two numbers in bf16 or fp16. The first is in the low bits.
+// A number in bf16 or fp16, and two of them. The first is in the low bits.
+using Narrow = unsigned short;
 using Pair = unsigned;
 
 inline Pair pack(float first, float second) {

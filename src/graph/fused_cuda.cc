@@ -5,6 +5,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "base/arithmetic.h"
 #include "graph/autodiff.h"
 #include "graph/cuda_launch.h"
 #include "graph/kernel_call.h"
@@ -14,7 +15,7 @@ namespace {
 
 constexpr int64_t kWarp = 32, kWarpTokens = 16;  // As in cuda/attention.cu.
 constexpr int64_t kColumns = 4;                  // Of a thread, as in cuda/rows.cuh.
-constexpr int64_t kRows = 8;
+constexpr int64_t kRows = 8, kDistanceUnit = 8;
 constexpr const char* kHasRounded = "has_rounded";
 
 std::string constant(std::string_view name, int64_t value) {
@@ -82,6 +83,23 @@ Tensor spans_of(const Places& places) {
       {unsqueeze(first, -1), take_rows(max_rows(zeros_like(after), first, after), first)});
 }
 
+// What each token adds to its products at each distance, as Distances in cuda/attention.cu has it.
+Tensor terms_by_distance(const Tensor& qkv, const Tensor& bias, const SelfAttentionPlan& plan,
+                         double scale) {
+  const RelativeTerms& relative = plan.relative;
+  const auto aligned = [&](const Tensor& table) {
+    return rounded(pad(table, 0, round_up(table.dim(0), kDistanceUnit) - table.dim(0), 0));
+  };
+  const int64_t tokens = qkv.dim(0), both = qkv.dim(1) / 3 * 2;
+  if (relative.bias) {
+    const Tensor table = widen(transpose(aligned(relative.bias * (1 / scale)), {1, 0}));
+    return rounded(broadcast_to(unsqueeze(table, 1), {plan.heads, tokens, table.dim(1)}));
+  }
+  const Tensor x = widen(slice(qkv, 0, both, 1)) + slice(bias, 0, both, 0);
+  return einsum("ths,dhs->htd", reshape(rounded(x), {tokens, 2 * plan.heads, -1}),
+                aligned(concatenate({relative.keys, relative.queries}, 1)), /*rounds=*/true);
+}
+
 }  // namespace
 
 bool takes(const Tensor& x, int64_t width) {
@@ -98,26 +116,33 @@ Tensor rounded(const Tensor& x) {
 Tensor attention(const Tensor& qkv, const Tensor& bias, const SelfAttentionPlan& plan) {
   constexpr int64_t kAnyReach = 1 << 30;
   const int64_t tokens = qkv.dim(0), width = qkv.dim(1) / 3, size = width / plan.heads;
+  const double scale = plan.relative.scale / std::sqrt(size);
+  const Tensors tables = plan.relative.tables();
+  const Tensor terms = tables.empty() ? full({qkv.type(), {kDistanceUnit}}, 0)  // It is not read.
+                                      : terms_by_distance(qkv, bias, plan, scale);
   const CudaLaunch forward{
       .file = "attention",
       .kernel = "attention",
       .constants = constant("kTile", kCudaTile) + constant("kHeads", plan.heads) +
                    constant("kSize", size) +
                    constant("kReach", plan.reach > 0 ? plan.reach : kAnyReach) +
-                   constant("kScale", 1 / std::sqrt(static_cast<float>(size))) +
-                   constant("kRate", plan.dropout.rate),
+                   constant("kScale", static_cast<float>(scale)) +
+                   constant("kRate", plan.dropout.rate) + constant("kSides", std::ssize(tables)) +
+                   constant("kFarthest", tables.empty() ? 0 : tables[0].dim(0) / 2) +
+                   constant("kDistances", terms.dim(-1)),
       .blocks = {1, plan.heads, tokens / kCudaTile},
       .threads = kCudaTile / kWarpTokens * kWarp};
   CudaLaunch backward = gradient_of(forward);
   backward.blocks[0] = 2;
 
-  const Tensors inputs{qkv, bias, spans_of(plan.places), keys_of(plan.dropout, tokens)};
+  const Tensors inputs{qkv, bias, spans_of(plan.places), keys_of(plan.dropout, tokens), terms};
   const Tensors results =
       call(forward, inputs, {{qkv.type(), {tokens, width}}, {DType::kF32, {plan.heads, tokens}}});
   return with_rule(results, inputs, [=](const Tensors& x, const Tensors& y, const Tensors& dy) {
-    const Tensors d = call(backward, concat({x, y, {dy[0]}}),
-                           {x[0].shape(), {DType::kF32, {tokens / kWarpTokens, 3 * width}}});
-    return Tensors{d[0], sum(d[1], {0})};
+    const Tensors d =
+        call(backward, concat({x, y, {dy[0]}}),
+             {x[0].shape(), {DType::kF32, {tokens / kWarpTokens, 3 * width}}, x[4].shape()});
+    return Tensors{d[0], sum(d[1], {0}), {}, {}, d[2]};
   })[0];
 }
 

@@ -44,17 +44,16 @@ Tensor Projection::operator()() const {
   })[0];
 }
 
-bool has_attention_kernel(const Target& target, int64_t head_size, bool is_relative) {
+bool has_attention_kernel(const Target& target, int64_t head_size) {
   const bool suits_gpu =
       head_size >= 16 && head_size <= 128 && std::has_single_bit(static_cast<uint64_t>(head_size));
-  return target.kernels && (!target.is_gpu || (suits_gpu && !is_relative));
+  return target.kernels && (!target.is_gpu || suits_gpu);
 }
 
 Tensor self_attention(const Projection& qkv, const SelfAttentionPlan& plan) {
   const Target& target = current_target();
   const int64_t width = qkv.weight.dim(0) / 3, tokens = qkv.x.dim(0) * qkv.x.dim(1);
-  const bool is_relative = !plan.relative.tables().empty();
-  if (!target.is_gpu || !has_attention_kernel(target, width / plan.heads, is_relative) ||
+  if (!target.is_gpu || !has_attention_kernel(target, width / plan.heads) ||
       tokens % kCudaTile != 0) {
     const Tensors x = turned_heads(qkv, plan);
     const AttentionMask mask{plan.places, plan.places, plan.reach};

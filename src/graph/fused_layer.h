@@ -36,6 +36,6 @@ Tensor residual_norm(const Tensor& residual, const Projection& branch, const Dro
                      const Norm& norm);
 
 // Whether attention skips the work across examples, so that a row may be of any length.
-bool has_attention_kernel(const Target& target, int64_t head_size, bool is_relative);
+bool has_attention_kernel(const Target& target, int64_t head_size);
 
 }  // namespace octavo

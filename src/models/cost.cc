@@ -41,14 +41,15 @@ double training_flops(const ModelConfig& config, int64_t tokens) {
 }
 
 bool has_attention_kernel(const Target& target, const ModelConfig& config) {
-  return has_attention_kernel(target, config.width / config.heads,
-                              static_cast<bool>(config.relative));
+  return has_attention_kernel(target, config.width / config.heads);
 }
 
 int64_t kept_bytes(const ModelConfig& config, int64_t length, const Target& target) {
   const auto layer = [&](int64_t reach) {
+    // A GPU's kernel reads two terms for each distance.
+    const int64_t terms = target.is_gpu && config.relative ? 4 * length : 0;
     const int64_t scores =
-        has_attention_kernel(target, config) ? 0 : config.heads * plain_keys(length, reach);
+        config.heads * (has_attention_kernel(target, config) ? terms : plain_keys(length, reach));
     const int64_t inner = (config.is_gated ? 2 : 1) * config.feed_forward;
     return (6 * config.width + inner + scores) * static_cast<int64_t>(size_of(target.precision));
   };

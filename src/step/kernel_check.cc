@@ -23,14 +23,19 @@ Tensors trial_layer(const Tensors& /*none*/) {
   const Places places{select(less(example, kExamples), example, -1), index - example * kLength};
   const Dropout dropout{fold(convert(index, DType::kU32), 1), 0.25F};
 
+  const Dims table{2 * kLength - 1, kHeads, kWidth / kHeads};
   const Tensors in{random({1, kTokens, kWidth}, 1),
                    random({3 * kWidth, kWidth}, 0.15),
                    random({3 * kWidth}, 0.5),
                    random({kWidth, kWidth}, 0.15),
                    random({kWidth}, 1),
                    random({kWidth}, 1),
-                   random({kWidth}, 1)};
-  const Tensor attended = self_attention({in[0], in[1], in[2]}, {kHeads, places, kReach, dropout});
+                   random({kWidth}, 1),
+                   random(table, 1),
+                   random(table, 1)};
+  const Tensor attended = self_attention(
+      {in[0], in[1], in[2]},
+      {kHeads, places, kReach, dropout, {}, {.keys = in[7], .queries = in[8], .scale = 0.6}});
   const Tensor normal =
       residual_norm(in[0], {attended, in[3], in[4]}, dropout, {in[5], in[6], 1e-5F});
   const Tensor out = widen(gelu(Projection{normal, in[3], in[4]}));

@@ -36,6 +36,7 @@ struct alignas(8) uint2 {
 struct alignas(16) uint4 {
   unsigned x, y, z, w;
 };
+using Narrow = uint16_t;
 using Pair = unsigned;
 using std::max, std::min;
 inline float rsqrtf(float x) { return 1 / std::sqrt(x); }

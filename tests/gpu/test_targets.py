@@ -41,7 +41,7 @@ def test_training_and_prediction(plan, tmp_path, family, task, target):
     assert figures["compiled"] == ["train", "predict"]
     assert figures["precision"] == {"t4": "fp16", "h100": "bf16"}[target]
     assert (figures["kernels"], figures["fits"]) == (True, True)
-    assert figures["rows"] == 1 or family in ("mpnet", "deberta-v2")  # Their attention is plain.
+    assert figures["rows"] == 1
     assert figures["kernel_launches"] > 0
     assert figures["bytes_accessed"] > figures["device_memory_bytes"] / 2
     narrow = {"t4": "xf16>", "h100": "xbf16>"}[target]

@@ -3,7 +3,18 @@
 import numpy as np
 import pytest
 import torch
-from random_models import BERT, MODERN, MODERNBERT, OTHERS, run, save_random
+from made_tokenizers import write_deberta_tokenizer
+from random_models import (
+    BERT,
+    DEBERTA_V3,
+    FAMILIES,
+    MODERN,
+    MODERNBERT,
+    MPNET,
+    OTHERS,
+    run,
+    save_random,
+)
 from reference import has_no_gradient
 from safetensors.numpy import load_file
 from test_families import fitting, make_examples
@@ -18,6 +29,8 @@ MODELS = {
     "heads-of-32": ("bert", TINY, BERT | {"hidden_size": 256, "num_attention_heads": 8}),
     "heads-of-16": ("modernbert", MODERNBERT, MODERN | {"hidden_size": 64}),
     "heads-of-8": ("bert", TINY, BERT | WIDE | {"num_attention_heads": 16}),  # It has no kernel.
+    "disentangled": ("deberta-v2", write_deberta_tokenizer, DEBERTA_V3 | {"hidden_size": 64}),
+    "biased": ("mpnet", MPNET, FAMILIES["mpnet"][2] | {"hidden_size": 64}),
 }
 
 
@@ -46,6 +59,8 @@ def expect_gradients(run, expected, limit):
         ),
         ("heads-of-16", "classify", {}),
         ("heads-of-8", "classify", {}),
+        ("disentangled", "classify", {}),
+        ("biased", "regress", {}),
     ],
     ids=str,
 )

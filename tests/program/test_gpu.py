@@ -45,9 +45,13 @@ def test_the_kernels_predict_what_the_cpu_does(tuned, tmp_path):
     [
         ({"FAKE_CUDA_MISTAKE": "other < end=>other <= end"}, "in a trial they were off by"),
         ({"FAKE_CUDA_MISTAKE": "d_shift + dy=>dy"}, "in a trial they were off by"),
+        (
+            {"FAKE_CUDA_MISTAKE": "terms, other, token=>terms, token, other"},
+            "in a trial they were off by",
+        ),
         ({"FAKE_CUDA_MISTAKE": "struct Normal=>struct"}, "NVRTC has failed"),
     ],
-    ids=["forward", "gradient", "compiler"],
+    ids=["forward", "gradient", "distances", "compiler"],
 )
 def test_kernels_that_fail_their_trial_are_not_used(on_cpu, tmp_path, env, cause):
     flags = on_fake_gpu(kernels=1)
