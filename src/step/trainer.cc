@@ -7,6 +7,18 @@
 #include "step/compile_to_fit.h"
 
 namespace octavo {
+namespace {
+
+// A GPU's allocator takes the smallest gap that will do. With none, it cuts each batch from the
+// front of the free memory. That moves the step's temporary arrays, and the host must then rewrite
+// the whole CUDA graph. The gap lasts as long as the array that is returned.
+Buffer fence_off_a_gap(const Devices& devices) {
+  const Array some = Array::zeros({DType::kF32, {1 << 20}});
+  const Buffer gap = devices.upload(some);
+  return devices.upload(some);
+}
+
+}  // namespace
 
 Trainer::Trainer(Session& session, const LoadedJob& job, StepCompilation<Session>& compilation,
                  const std::optional<Restart>& from)
@@ -55,6 +67,7 @@ bool Trainer::has_room_to_start(const std::optional<Restart>& from) try {
   session_.events().begin(Phase::kTryingStep);
   const Devices& devices = session_.devices();
   held_["bad_step"] = devices.upload(Array::scalar<int32_t>(1));
+  if (session_.hardware().target.is_gpu) held_["fence"] = fence_off_a_gap(devices);
   Step step{feed_(std::min(steps_ + 1, job_.schedule.steps))};
   launch(step);
   step.report.download();
