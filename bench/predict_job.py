@@ -80,6 +80,7 @@ def main() -> None:
 
     tokenizer = AutoTokenizer.from_pretrained(args.model)
     model = AutoModelForSequenceClassification.from_pretrained(args.model).eval()
+    torch.backends.cuda.enable_cudnn_sdp(False)  # It makes a new plan for each length.
     logits_of = ENGINES[args.engine](model.to(args.platform, torch.half if args.half else None))
     texts = [text for text, _ in read_rows(args.data)[1:]]
     logits_of(tokenizer(texts[: args.batch_size], padding=True, return_tensors="np", **FITTING))
