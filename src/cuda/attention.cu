@@ -39,6 +39,7 @@ inline float dropout(const Token& query, const Token& key) {
 // where a token's column kFarthest + d is for the token that lies d after it.
 template <Part kPart>
 struct Distances {
+  static_assert(kDistances % 8 == 0);
   static constexpr bool kAreThere = kPart < kSides;
 
   static long long place(int token, int other) {
@@ -51,7 +52,7 @@ struct Distances {
   static void write(Narrow* terms, int token, int other, float value) {
     if (kAreThere) terms[place(token, other)] = static_cast<Narrow>(pack(value, 0));
   }
-  // Those of the block's tokens.
+  // Those of the block's tokens. The barriers in `walk` put this before any write.
   static void clear(Narrow* terms) {
     if (!kAreThere) return;
     auto* eights =

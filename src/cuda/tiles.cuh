@@ -1,5 +1,5 @@
 // The matrices of the attention kernel: tiles of tokens in shared memory, the 16 tokens that a warp
-// holds in registers, and their products.
+// holds in registers, and their products. It needs the constants kTile, kHeads and kSize.
 #pragma once
 
 #include "cuda/instructions.cuh"

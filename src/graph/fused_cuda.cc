@@ -13,7 +13,7 @@
 namespace octavo::cuda {
 namespace {
 
-constexpr int64_t kWarp = 32, kWarpTokens = 16;  // As in cuda/attention.cu.
+constexpr int64_t kWarp = 32, kWarpTokens = 16;  // As in cuda/tiles.cuh.
 constexpr int64_t kColumns = 4;                  // Of a thread, as in cuda/rows.cuh.
 constexpr int64_t kRows = 8, kDistanceUnit = 8;
 constexpr const char* kHasRounded = "has_rounded";
@@ -91,7 +91,7 @@ Tensor terms_by_distance(const Tensor& qkv, const Tensor& bias, const SelfAttent
     return rounded(pad(table, 0, round_up(table.dim(0), kDistanceUnit) - table.dim(0), 0));
   };
   const int64_t tokens = qkv.dim(0), both = qkv.dim(1) / 3 * 2;
-  if (relative.bias) {
+  if (relative.bias) {  // It is spread in fp32, so that its gradient is summed in that.
     const Tensor table = widen(transpose(aligned(relative.bias * (1 / scale)), {1, 0}));
     return rounded(broadcast_to(unsqueeze(table, 1), {plan.heads, tokens, table.dim(1)}));
   }
@@ -133,7 +133,7 @@ Tensor attention(const Tensor& qkv, const Tensor& bias, const SelfAttentionPlan&
       .blocks = {1, plan.heads, tokens / kCudaTile},
       .threads = kCudaTile / kWarpTokens * kWarp};
   CudaLaunch backward = gradient_of(forward);
-  backward.blocks[0] = 2;
+  backward.blocks[0] = 2;  // One owns a tile's keys, and one its queries.
 
   const Tensors inputs{qkv, bias, spans_of(plan.places), keys_of(plan.dropout, tokens), terms};
   const Tensors results =

@@ -46,8 +46,9 @@ bool has_attention_kernel(const Target& target, const ModelConfig& config) {
 
 int64_t kept_bytes(const ModelConfig& config, int64_t length, const Target& target) {
   const auto layer = [&](int64_t reach) {
-    // A GPU's kernel reads two terms for each distance.
-    const int64_t terms = target.is_gpu && config.relative ? 4 * length : 0;
+    // A GPU's kernel reads a term for each distance, for the query and perhaps for the key.
+    const int64_t sides = config.relative.kind == RelativePositions::Kind::kBias ? 1 : 2;
+    const int64_t terms = target.is_gpu && config.relative ? sides * 2 * length : 0;
     const int64_t scores =
         config.heads * (has_attention_kernel(target, config) ? terms : plain_keys(length, reach));
     const int64_t inner = (config.is_gated ? 2 : 1) * config.feed_forward;

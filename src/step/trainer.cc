@@ -63,11 +63,11 @@ void Trainer::wire(const CompiledStep<Executable>& compiled) {
 // the state with it. So one is tried first, behind the gate that keeps it from changing anything.
 bool Trainer::has_room_to_start(const std::optional<Restart>& from) try {
   upload_scratch(from);
+  if (session_.hardware().target.is_gpu) fence_ = fence_off_a_gap(session_.devices());
   if (session_.hardware().platform == "cpu" || session_.hardware().hosts > 1) return true;
   session_.events().begin(Phase::kTryingStep);
   const Devices& devices = session_.devices();
   held_["bad_step"] = devices.upload(Array::scalar<int32_t>(1));
-  if (session_.hardware().target.is_gpu) held_["fence"] = fence_off_a_gap(devices);
   Step step{feed_(std::min(steps_ + 1, job_.schedule.steps))};
   launch(step);
   step.report.download();
@@ -79,6 +79,7 @@ bool Trainer::has_room_to_start(const std::optional<Restart>& from) try {
   calls_.clear();
   sums_.clear();
   held_.clear();
+  fence_ = {};
   return false;
 }
 

@@ -90,7 +90,8 @@ class Trainer {
   Feed feed_;
 
   std::map<std::string, Buffer> held_;  // By the names in programs.h.
-  std::vector<Call> calls_;             // As StepLayout::step_programs.
+  Buffer fence_;             // On a GPU, it keeps the step's temporary arrays in one place.
+  std::vector<Call> calls_;  // As StepLayout::step_programs.
   std::vector<Buffer*> sums_;
   Names report_;
   int64_t device_bytes_ = 0;
