@@ -28,6 +28,7 @@ add_compile_options(-Wall -Wextra -Wpedantic -Wno-missing-field-initializers)
 if(OCTAVO_FUZZ)
   folder_units(library_sources src/base/*.cc src/text/*.cc src/table/*.cc src/data/*.cc
     src/hub/*.cc src/graph/*.cc src/batch/*.cc src/models/*.cc
+    src/tasks/answers.cc src/tasks/entities.cc src/tasks/labels.cc
     src/run/checkpoint.cc src/run/run_state.cc)
 else()
   folder_units(library_sources src/*/*.cc EXCEPT "/(cli|kernels)/[^/]+$")

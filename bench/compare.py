@@ -37,6 +37,7 @@ JOBS = {
     "tweets-bert": Job(BERT, TWEETS, "--task classify --batch-size 32 --max-length 128"),
     "tweets-deberta": Job(DEBERTA, TWEETS, "--task classify --batch-size 32 --max-length 128"),
     "squad-minilm": Job(MINILM, SQUAD, "--task qa --batch-size 16 --max-length 384"),
+    "entities-minilm": Job(MINILM, "wnut17/wnut17train.conll", "--task tag --max-length 128"),
 }
 
 
@@ -149,7 +150,8 @@ def compare_training(args: argparse.Namespace, title: str, folder: Path) -> None
             folder,
         )
         job = replace(job, model=str(folder / DEBERTA))
-        sides.pop(JAX, None)  # That step is BERT's.
+    if job.model == DEBERTA or job.train not in (TWEETS, SQUAD):
+        sides.pop(JAX, None)  # That step is BERT's, with two heads.
     peaks = []
     for seed in range(args.rounds):
         train(args, job, replace(SIDES[OCTAVO], timed_steps=1), seed)  # Warms the caches.

@@ -18,6 +18,7 @@ from squad import Question, read_questions
 Rows = list[Any]
 Splits = tuple[Rows, Rows, Rows]  # To train, to validate and to test.
 SPLITS = "train", "valid", "test"
+SUFFIXES = {"classify": ".csv", "qa": ".json", "tag": ".conll"}
 ANNOYANCE = "3"
 
 
@@ -77,6 +78,19 @@ def valence(data: Path) -> Splits:
     return train, valid, test
 
 
+def read_conll(path: Path) -> Rows:
+    """Each sentence's words, and their tags."""
+    blocks = re.split(r"\n\s*\n", path.read_text(encoding="utf-8").strip())
+    sentences = ([line.split("\t") for line in block.split("\n")] for block in blocks)
+    return [list(map(list, zip(*lines, strict=True))) for lines in sentences]
+
+
+def entities(data: Path) -> Splits:
+    names = "wnut17train.conll", "emerging.dev.conll", "emerging.test.annotated"
+    train, valid, test = (read_conll(data / "wnut17" / name) for name in names)
+    return train, valid, test
+
+
 def in_its_sentence(question: Question) -> Question:
     """With a context of only the sentences that its first answer touches."""
     start, text = question.answers[0]
@@ -115,10 +129,13 @@ class Job:
 
     def write(self, rows: Rows, stem: Path) -> Path:
         """In the layout that trainer_tasks.py reads for the task."""
-        path = stem.with_suffix({"classify": ".csv", "qa": ".json"}.get(self.task, ".tsv"))
+        path = stem.with_suffix(SUFFIXES.get(self.task, ".tsv"))
         with path.open("w", newline="", encoding="utf-8") as file:
             if self.task == "qa":
                 json.dump({"data": [{"paragraphs": list(map(as_squad, rows))}]}, file)
+            elif self.task == "tag":
+                for row in rows:
+                    file.writelines([*(f"{w}\t{t}\n" for w, t in zip(*row, strict=True)), "\n"])
             elif self.task == "regress":
                 header = ["text"] if len(rows[0]) == 2 else ["sentence1", "sentence2"]
                 file.writelines("\t".join(row) + "\n" for row in [[*header, "score"], *rows])
@@ -130,7 +147,7 @@ class Job:
 
     def prior(self, train: Rows, test: Rows) -> float:
         """The score of the best answer that is the same for every row."""
-        if self.task == "qa":
+        if self.task in ("qa", "tag"):
             return 0
         if self.task == "regress":
             mean = statistics.fmean(float(row[-1]) for row in train)
@@ -155,4 +172,5 @@ JOBS = {
     "valence": Job("regress", "rmse", valence),
     "similarity": Job("regress", "rmse", similarity),
     "questions": Job("qa", "f1", questions),
+    "entities": Job("tag", "f1", entities),
 }

@@ -9,7 +9,6 @@ from typing import Any
 import torch
 from transformers import (
     AutoTokenizer,
-    DataCollatorWithPadding,
     Trainer,
     TrainerCallback,
     TrainingArguments,
@@ -82,11 +81,11 @@ def main() -> None:
     if args.tuned and model._supports_sdpa:
         model.set_attn_implementation("sdpa")
         torch.backends.cuda.enable_cudnn_sdp(False)  # It makes a new plan for each length.
-    collator = None
+    collator = task.collator()
     if args.padded:
-        collator = DataCollatorWithPadding(tokenizer, "max_length", args.max_length)
+        collator = task.collator(padding="max_length", max_length=args.max_length)
     elif args.graphs:  # Each length has a graph of its own.
-        collator = DataCollatorWithPadding(tokenizer, pad_to_multiple_of=args.max_length // 8)
+        collator = task.collator(pad_to_multiple_of=args.max_length // 8)
     trainer = Trainer(
         model=model,
         args=TrainingArguments(

@@ -4,11 +4,13 @@ import csv
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
 from scipy.special import expit, softmax
 from scipy.stats import pearsonr, spearmanr
+from seqeval.metrics import f1_score as entity_f1
 from sklearn.metrics import (
     accuracy_score,
     f1_score,
@@ -16,9 +18,16 @@ from sklearn.metrics import (
     roc_auc_score,
     root_mean_squared_error,
 )
-from transformers import AutoModelForQuestionAnswering, AutoModelForSequenceClassification
+from transformers import (
+    AutoModelForQuestionAnswering,
+    AutoModelForSequenceClassification,
+    AutoModelForTokenClassification,
+    DataCollatorForTokenClassification,
+    DataCollatorWithPadding,
+)
 
 import squad
+from default_jobs import read_conll
 from squad_reference import answer_all
 
 Example = dict[str, Any]
@@ -45,6 +54,9 @@ class Task(ABC):
 
     @abstractmethod
     def scores(self, trainer: Any, path: Path) -> Scores: ...
+
+    def collator(self, **padding: Any) -> Any:
+        return DataCollatorWithPadding(self.tokenizer, **padding)
 
     def encode(self, *columns: Iterable[str], labels: Iterable[object]) -> list[Example]:
         inputs = self.tokenizer(*map(list, columns), truncation=True, max_length=self.max_length)
@@ -154,9 +166,45 @@ class Answer(Task):
         return squad.score(questions, answers)
 
 
+class Tag(Task):
+    """A CoNLL file with tabs: a word, its tag."""
+
+    def tags(self) -> list[str]:
+        return sorted({tag for _, tags in read_conll(self.train) for tag in tags})
+
+    def model(self, name: str) -> Any:
+        return AutoModelForTokenClassification.from_pretrained(name, num_labels=len(self.tags()))
+
+    def collator(self, **padding: Any) -> Any:
+        return DataCollatorForTokenClassification(self.tokenizer, **padding)
+
+    def examples(self, path: Path) -> list[Example]:
+        known, examples = self.tags(), []
+        for words, tags in read_conll(path):
+            inputs = self.tokenizer(
+                words, is_split_into_words=True, truncation=True, max_length=self.max_length
+            )
+            labels = [
+                -100 if word in (None, before) else known.index(tags[word])
+                for before, word in pairwise([None, *inputs.word_ids()])
+            ]
+            examples.append({**inputs, "labels": labels})
+        return examples
+
+    def scores(self, trainer: Any, path: Path) -> Scores:
+        known = self.tags()
+        logits, truth, _ = trainer.predict(self.examples(path))
+        actual, predicted = (
+            [[known[i] for i in row[own >= 0]] for row, own in zip(rows, truth, strict=True)]
+            for rows in (truth, logits.argmax(-1))
+        )
+        return {"f1": entity_f1(actual, predicted)}
+
+
 TASKS: dict[str, type[Task]] = {
     "classify": Classify,
     "multilabel": Multilabel,
     "regress": Regress,
     "qa": Answer,
+    "tag": Tag,
 }

@@ -64,3 +64,41 @@ def write_squad(path, records):
     ]
     path.write_text(json.dumps({"data": [{"title": "Boxes", "paragraphs": paragraphs}]}))
     return path
+
+
+NAMES = {
+    "PER": ["Anna", "John Smith", "Zoë van der Berg", "O'Neil"],
+    "LOC": ["Paris", "New York", "São Paulo", "St. Louis"],
+}
+
+
+def tagged(count, seed=1):
+    """(words, tags in BIO) for messages that name people and places, some of them side by side."""
+    rng, filler = random.Random(seed), [text for text, _ in messages()]
+    rows = []
+    for _ in range(count):
+        parts = [[(word, "O")] for word in rng.choice(filler).split()]
+        for kind in rng.choices(list(NAMES), k=rng.randrange(4)):
+            name = enumerate(rng.choice(NAMES[kind]).split())
+            entity = [(word, f"{'I' if i else 'B'}-{kind}") for i, word in name]
+            parts.insert(rng.randrange(len(parts) + 1), entity)
+        words, tags = zip(*(pair for part in parts for pair in part), strict=True)
+        rows.append((list(words), list(tags)))
+    return rows
+
+
+def write_conll(path, rows, separator="\t"):
+    lines = ["".join(f"{w}{separator}{t}\n" for w, t in zip(*row, strict=True)) for row in rows]
+    path.write_text("\n".join(lines), encoding="utf-8")
+    return path
+
+
+def write_lines(path, records):
+    path.write_text("".join(json.dumps(record) + "\n" for record in records))
+    return path
+
+
+# For the tasks that test_every_task.py puts through the same checks: (folder, rows, seed) -> a file.
+FILES = {
+    "tag": lambda folder, rows, seed: write_conll(folder / f"{seed}.conll", tagged(rows, seed)),
+}

@@ -201,7 +201,7 @@ class Train(TrainerArguments, total=False):
     valid_text: Column | None
     weight: Column | None
     exact_labels: bool | None
-    task: Literal["auto", "classify", "multilabel", "regress", "qa"] | None
+    task: Literal["auto", "classify", "multilabel", "regress", "qa", "tag"] | None
     text: Column | None
     text_pair: Column | None
     label: Column | Sequence[Column] | None
@@ -286,7 +286,7 @@ class Plan(TrainerArguments, total=False):
     valid_text: Column | None
     weight: Column | None
     exact_labels: bool | None
-    task: Literal["auto", "classify", "multilabel", "regress", "qa"] | None
+    task: Literal["auto", "classify", "multilabel", "regress", "qa", "tag"] | None
     text: Column | None
     text_pair: Column | None
     label: Column | Sequence[Column] | None
@@ -363,7 +363,7 @@ class Evaluate(TrainerArguments, total=False):
     model: Path | Sequence[Path] | None
     threshold: float | None
     data: Data | None
-    task: Literal["auto", "classify", "multilabel", "regress", "qa"] | None
+    task: Literal["auto", "classify", "multilabel", "regress", "qa", "tag"] | None
     text: Column | None
     text_pair: Column | None
     label: Column | Sequence[Column] | None
@@ -401,7 +401,7 @@ class Predict(TrainerArguments, total=False):
     model: Path | Sequence[Path] | None
     threshold: float | None
     data: Data | None
-    task: Literal["auto", "classify", "multilabel", "regress", "qa"] | None
+    task: Literal["auto", "classify", "multilabel", "regress", "qa", "tag"] | None
     text: Column | None
     text_pair: Column | None
     label: Column | Sequence[Column] | None
@@ -451,7 +451,7 @@ class Inspect(TrainerArguments, total=False):
     valid_text: Column | None
     weight: Column | None
     exact_labels: bool | None
-    task: Literal["auto", "classify", "multilabel", "regress", "qa"] | None
+    task: Literal["auto", "classify", "multilabel", "regress", "qa", "tag"] | None
     text: Column | None
     text_pair: Column | None
     label: Column | Sequence[Column] | None

@@ -12,7 +12,9 @@ import pandas
 
 from octavo._frames import is_pandas
 
-FIELDS = ("label", "labels", "value", "answer")  # A row begins with one of them, or with its id.
+# A row begins with one of them, or with its id.
+FIELDS = ("label", "labels", "value", "answer", "entities")
+LISTS = ("entities", "tags")  # In CSV, their cells are JSON.
 GUARDED = re.compile(r"'(\s*[-=+@]|[\t\r])")  # A CSV file has an apostrophe before a formula.
 
 
@@ -67,6 +69,8 @@ def read_csv(path: Path) -> pandas.DataFrame:
         cells = [cell[1:] if GUARDED.match(cell) else cell for cell in column]
         if name in ("value", "score") or str(name).startswith("score_"):
             rows[name] = [float(cell or "nan") for cell in cells]
+        elif name in LISTS:
+            rows[name] = [json.loads(cell or "null") for cell in cells]
         elif name == "label":
             rows[name] = [labels.get(cell) for cell in cells]
         elif name == "labels":

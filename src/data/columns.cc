@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "base/lists.h"
 #include "base/strings.h"
+#include "data/forms.h"
 
 namespace octavo {
 namespace {
@@ -214,7 +215,12 @@ Columns choose_columns(const Table& table, const ColumnRequest& request) {
   found.weight = finder.find("--weight", given.weight);
   found.group = finder.find("--metrics-by", given.group, request.preferred.group);
   found.fold = finder.find(request.fold_flag, given.fold);
-  if (holds_questions(finder, request)) found.form = Form::kQuestion;
+  if (holds_questions(finder, request)) {
+    found.form = Form::kQuestion;
+  } else if (!table.options().is_version_1 && find_tagged_words(table, request, found)) {
+    check_labels(finder, found);
+    return found;
+  }
   find_texts(finder, request, found);
   found.label = find_labels(finder, request, found.form);
   if (!found.text_pair && given.text.empty() && request.form != Form::kText &&

@@ -9,8 +9,18 @@ namespace octavo {
 // Those that are not empty.
 Names all_of_roles(const ColumnNames& names);
 
-// What an example consists of. With the last two, the header decides.
-enum class Form { kText, kPair, kQuestion, kTextOrPair, kAny };
+// What a row consists of.
+enum class Form {
+  kText,
+  kPair,
+  kQuestion,    // And its context.
+  kTextOrPair,  // With this and the next, the file decides.
+  kAny,
+  kWords,  // A text or a list of words, whose parts have the labels.
+};
+
+// Whether a row's text is read whole, in windows that are examples of their own.
+inline bool is_read_whole(Form form) { return form == Form::kQuestion || form == Form::kWords; }
 
 enum class Need { kNo, kIfPresent, kYes };
 

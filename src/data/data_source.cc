@@ -11,7 +11,7 @@ namespace octavo {
 namespace {
 
 // It is part of the cache's keys. Raise it whenever the same file would give other arrays.
-constexpr int kReaderVersion = 3;
+constexpr int kReaderVersion = 4;
 constexpr int64_t kRowsBetweenEvents = 8192;
 
 bool is_placeholder(std::string_view label) {

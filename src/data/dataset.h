@@ -39,13 +39,14 @@ struct DatasetOrigin {
   double cut_share = 0;  // Of the rows, those whose text was too long for the model.
 };
 
-// A row gives one example, but a question gives one for each window of its context.
+// A row gives one example, or one for each window if its text is read whole.
 struct Dataset : DatasetOrigin {
   // For each row, if its column is read.
   Stored<Place> places;
   Stored<uint64_t> text_hashes;
   TextColumn labels;  // One for each label column, without outer spaces.
-  TextColumn ids, groups, folds, contexts;
+  TextColumn ids, groups, folds;
+  TextColumn contexts;  // The cell that is read whole.
   Stored<float> weights;
 
   // For each bad row that was left out: the rows before it, and its id.
@@ -65,7 +66,7 @@ struct Dataset : DatasetOrigin {
   int64_t row_of(int64_t example) const { return windows.empty() ? example : windows[example].row; }
   // The examples [first, last) of a row.
   std::pair<int64_t, int64_t> examples_of(int64_t row) const;
-  // The tokens of the context that a window holds.
+  // The tokens of the context that a window answers for.
   std::span<const Token> context_of(int64_t example) const;
   float weight(int64_t example) const { return weights.empty() ? 1 : weights[row_of(example)]; }
   std::string where(int64_t row) const { return where(places[row]); }

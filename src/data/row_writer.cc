@@ -3,12 +3,21 @@
 #include <limits>
 
 #include "base/parallel.h"
+#include "data/worded_text.h"
 #include "table/limits.h"
 
 namespace octavo {
 namespace {
 
 constexpr size_t kBlockRows = 8192, kBlockBytes = 2'000'000;
+
+std::vector<Windowed> examples_of(const Texts& texts, Form form, const Tokenizing& how) {
+  const auto& [tokenizer, identity, truncation] = how;
+  if (form == Form::kQuestion)
+    return cut_windows(tokenizer, texts.first, *texts.second, truncation);
+  if (is_read_whole(form)) return cut_windows(tokenizer, texts.first, truncation);
+  return {{fit_text(tokenizer, texts.first, texts.second, truncation)}};
+}
 
 }  // namespace
 
@@ -33,6 +42,7 @@ void RowWriter::add(Row& row, const Columns& columns, uint32_t file) {
   if (columns.group) data_.groups.push_back(trim(fields[*columns.group]));
   if (columns.fold) data_.folds.push_back(trim(fields[*columns.fold]));
   if (columns.form == Form::kQuestion) data_.contexts.push_back(fields[*columns.text_pair]);
+  if (columns.form == Form::kWords) data_.contexts.push_back(fields[*columns.text]);
 
   Texts texts = texts_in(fields, columns);
   data_.text_hashes.push_back(texts.hash());
@@ -44,17 +54,9 @@ void RowWriter::add(Row& row, const Columns& columns, uint32_t file) {
 }
 
 void RowWriter::tokenize_block() {
-  const bool are_questions = data_.form == Form::kQuestion;
   std::vector<std::vector<Windowed>> examples(block_.size());
-  parallel_for(std::ssize(block_), [&](int64_t i) {
-    const auto& [tokenizer, identity, truncation] = *tokenizing_;
-    const auto& [first, second] = block_[i];
-    if (are_questions) {
-      examples[i] = cut_windows(tokenizer, first, *second, truncation);
-    } else {
-      examples[i].push_back({fit_text(tokenizer, first, second, truncation)});
-    }
-  });
+  parallel_for(std::ssize(block_),
+               [&](int64_t i) { examples[i] = examples_of(block_[i], data_.form, *tokenizing_); });
 
   auto row = static_cast<int32_t>(data_.rows() - std::ssize(block_));
   std::vector<int32_t> ids;
@@ -64,7 +66,7 @@ void RowWriter::tokenize_block() {
       ids.resize(encoding.tokens.size());
       std::ranges::transform(encoding.tokens, ids.begin(), &Token::id);
       data_.tokens.append(ids, encoding.second_type);
-      if (!are_questions) continue;
+      if (!is_read_whole(data_.form)) continue;
       window.row = row;
       data_.windows.push_back(window);
       data_.offsets.append(encoding.tokens);
@@ -82,6 +84,7 @@ Json RowWriter::finish() {
 }
 
 Texts texts_in(const Fields& fields, const Columns& columns) {
+  if (columns.form == Form::kWords) return {running_text(fields[*columns.text])};
   return {fields[*columns.text],
           columns.text_pair ? std::optional(fields[*columns.text_pair]) : std::nullopt};
 }

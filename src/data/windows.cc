@@ -15,6 +15,32 @@ constexpr std::string_view kCutNames[] = {"end", "start", "middle"};
 
 int64_t usual_stride(int64_t max_length) { return std::min<int64_t>(128, max_length / 3); }
 
+// Windows of one size, as few as hold all tokens with at least `overlap` shared by neighbours.
+class EvenWindows {
+ public:
+  EvenWindows(const Tokens& tokens, int64_t room, int64_t overlap)
+      : tokens_(tokens),
+        count_(std::ssize(tokens) <= room
+                   ? 1
+                   : divide_up(std::ssize(tokens) - overlap, room - overlap)),
+        size_(divide_up(std::ssize(tokens) + (count_ - 1) * overlap, count_)) {}
+
+  int64_t count() const { return count_; }
+  int64_t start(int64_t i) const {
+    return i * (std::ssize(tokens_) - size_) / std::max<int64_t>(1, count_ - 1);
+  }
+  std::span<const Token> operator[](int64_t i) const { return tokens_.subspan(start(i), size_); }
+  // The middle of what window `i` shares with the one before it.
+  int64_t seam(int64_t i) const {
+    if (i == 0 || i == count_) return i == 0 ? 0 : std::ssize(tokens_);
+    return (start(i - 1) + size_ + start(i)) / 2;
+  }
+
+ private:
+  std::span<const Token> tokens_;
+  int64_t count_, size_;
+};
+
 }  // namespace
 
 std::string_view to_string(Cut cut) { return kCutNames[static_cast<int>(cut)]; }
@@ -55,13 +81,10 @@ Encoding fit_text(const Tokenizer& tokenizer, std::string_view text,
   const int64_t overlap = truncation.stride;
   is_truncated |= cut_to(longer, truncation.most_windows * (room - overlap) + overlap, cut);
 
-  const int64_t tokens = std::ssize(longer);
-  const int64_t count = tokens <= room ? 1 : divide_up(tokens - overlap, room - overlap);
-  const int64_t size = divide_up(tokens + (count - 1) * overlap, count);
+  const EvenWindows windows(longer, room, overlap);
   Encoding all{.truncated = is_truncated};
-  for (int64_t i = 0; i < count; ++i) {
-    const std::span<const Token> part =
-        std::span(longer).subspan(i * (tokens - size) / std::max<int64_t>(1, count - 1), size);
+  for (int64_t i = 0; i < windows.count(); ++i) {
+    const std::span<const Token> part = windows[i];
     const Encoding one =
         is_second ? tokenizer.join(other, part)
                   : (pair ? tokenizer.join(part, other) : tokenizer.join(part, std::nullopt));
@@ -107,6 +130,22 @@ std::vector<Windowed> cut_windows(const Tokenizer& tokenizer, std::string_view q
                         .is_first = start == 0,
                         .is_last = start + room >= all.size()};
     windows.push_back({std::move(encoding), window});
+  }
+  return windows;
+}
+
+std::vector<Windowed> cut_windows(const Tokenizer& tokenizer, std::string_view text,
+                                  const Truncation& truncation) {
+  const Tokens all = tokenizer.split(text);
+  const EvenWindows even(all, truncation.max_length - tokenizer.overhead(false), truncation.stride);
+  const int64_t before = std::ssize(tokenizer.parts().single.before);
+  std::vector<Windowed> windows;
+  for (int64_t i = 0; i < even.count(); ++i) {
+    windows.push_back({tokenizer.join(even[i], std::nullopt),
+                       {.first = static_cast<int32_t>(before + even.seam(i) - even.start(i)),
+                        .size = static_cast<int32_t>(even.seam(i + 1) - even.seam(i)),
+                        .is_first = i == 0,
+                        .is_last = i + 1 == even.count()}});
   }
   return windows;
 }

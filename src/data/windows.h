@@ -1,5 +1,5 @@
-// Fits examples to a length. A text is cut short or into windows; a question's context always into
-// windows.
+// Fits examples to a length. A text is cut short or into windows; a question's context and a text
+// that is tagged always into windows.
 #pragma once
 
 #include <optional>
@@ -41,9 +41,9 @@ Encoding fit_text(const Tokenizer& tokenizer, std::string_view text,
 Truncation fit_questions(const Tokenizer& tokenizer, int64_t max_length,
                          std::optional<int64_t> stride);
 
-// The part of a context that one example holds.
+// The part of a text that one example answers for.
 struct Window {
-  int32_t row = 0;    // Of its question.
+  int32_t row = 0;
   int32_t first = 0;  // The position in the example of the first of these tokens.
   int32_t size = 0;
   bool is_first = false, is_last = false;
@@ -58,5 +58,10 @@ struct Windowed {
 // At least one window, in order. The context is never altered, so offsets refer to it as it is.
 std::vector<Windowed> cut_windows(const Tokenizer& tokenizer, std::string_view question,
                                   std::string_view context, const Truncation& truncation);
+
+// The same for a text alone. Of the tokens that two windows share, each answers for the half that
+// is nearer to its middle, so every token has one window.
+std::vector<Windowed> cut_windows(const Tokenizer& tokenizer, std::string_view text,
+                                  const Truncation& truncation);
 
 }  // namespace octavo

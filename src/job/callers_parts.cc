@@ -43,7 +43,7 @@ std::shared_ptr<const StepLoss> ask_for_loss(const Settings& settings, const Cor
                                              const ModelConfig& config, const Events& events) {
   const Caller& caller = settings.caller;
   const TaskSpec& task = corpus.task->spec();
-  if (task.info->reads_each_token && (caller.has_loss || !caller.metric.empty())) {
+  if (!task.info->is_of_whole_texts() && (caller.has_loss || !caller.metric.empty())) {
     throw InputError("loss= and metric= do not apply to the task {}\nleave them out",
                      task.info->name);
   }

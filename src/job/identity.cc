@@ -26,7 +26,9 @@ std::string split_identity(const Split& split) {
     const int32_t sizes[] = {data.tokens.lengths()[example], data.tokens.second_type(example)};
     add(std::span(sizes));
     add(data.tokens[example]);
-    if (data.is_labelled()) add(split.targets[example]);
+    for (auto [i, last] = split.targets_of(example); data.is_labelled() && i < last; ++i) {
+      add(split.targets[i]);
+    }
   }
   add(data.weights.values());
   for (const TextColumn* column : {&data.ids, &data.groups}) {
@@ -61,17 +63,17 @@ TrainOptions resolved(const Job& job) {
   all.columns.group = job.settings.columns.group;
   all.max_length = corpus.truncation.max_length;
   const Truncation& truncation = corpus.truncation;
-  if (task.info->form == Form::kQuestion || truncation.has_windows()) {
+  if (is_read_whole(task.info->form) || truncation.has_windows()) {
     all.stride = truncation.stride;
   }
   // These two stay empty where texts are cut as the tokenizer says.
   const bool is_usual_cut =
-      task.info->form == Form::kQuestion || truncation.cut == job.model.base->tokenizer.parts().cut;
+      is_read_whole(task.info->form) || truncation.cut == job.model.base->tokenizer.parts().cut;
   all.truncate = is_usual_cut ? "" : to_string(truncation.cut);
   all.long_texts = truncation.has_windows() ? "windows" : "";
   if (truncation.has_windows()) all.max_windows = truncation.most_windows;
   if (task.info->takes("--max-answer-length")) all.max_answer_length = task.max_answer_length;
-  if (!task.info->reads_each_token && !job.model.config.head.is_users()) {
+  if (task.info->takes("--pooling") && !job.model.config.head.is_users()) {
     all.pooling = to_string(job.model.pooling);
   }
   all.learning_rate = job.schedule.peak;

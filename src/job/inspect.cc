@@ -141,10 +141,6 @@ class Inspector {
 
   std::unique_ptr<Task> clear_task(Dataset& data) try {
     return data.is_labelled() ? choose_task(options_, data, events_) : nullptr;
-  } catch (const TagsAsLabels& error) {
-    warn(error.what());
-    report_.update({{"task", "tag"}, {"reason", "the labels are of parts of the text"}});
-    return nullptr;
   } catch (const UnclearTask& error) {
     warn(error.what());
     report_["reason"] = nullptr;

@@ -14,7 +14,7 @@ void check_custom(const Settings& settings, const TaskInfo& task) {
   const Custom& custom = settings.custom;
   if (!custom.head && !custom.loss) return;
   if (custom.name.empty()) throw Error("a custom head or loss needs a name\nset Custom::name");
-  if (task.reads_each_token) {
+  if (!task.is_of_whole_texts()) {
     throw InputError("a custom head or loss does not apply to the task {}\nuse `octavo train`",
                      task.name);
   }
@@ -73,10 +73,7 @@ ModelSpec specify_model(const Settings& settings, const Corpus& corpus,
   ModelConfig config = with_head(base->config, task, pooling, settings.custom.head);
   config.window = corpus.truncation.window();
   if (settings.dropout) config.dropout.set_all(static_cast<float>(*settings.dropout));
-  if (settings.head_dropout) {
-    config.dropout.text_head = config.dropout.span_head = *settings.head_dropout;
-    if (config.dropout.head_input) config.dropout.head_input = config.dropout.text_head;
-  }
+  if (settings.head_dropout) config.dropout.set_heads(static_cast<float>(*settings.head_dropout));
   return {.base = base,
           .pooling = pooling,
           .custom_head = settings.custom.head ? settings.custom.name : "",

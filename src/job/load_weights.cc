@@ -28,8 +28,8 @@ std::optional<TaskSpec> keep_head(const Job& job, const HeadMetadata& earlier,
   }
   if (!earlier.task || earlier.pooling != job.model.pooling) return std::nullopt;
   // As a reranker has it.
-  const bool has_one_logit =
-      !earlier.is_ours && !job.model.config.head.custom && stored.stored_outputs() == 1;
+  const bool has_one_logit = !earlier.is_ours && earlier.task->info->is_of_whole_texts() &&
+                             !job.model.config.head.custom && stored.stored_outputs() == 1;
   if (has_one_logit && task.is_binary() && !is_version_1) {
     stored.widen_head(task.positive);
     return task;

@@ -59,7 +59,7 @@ Truncation fit_texts(const Pretrained& model, bool is_pair, std::optional<int64_
     if (!options.stride && !options.max_windows) return fit;
     throw InputError("{} applies to {}--long-texts windows\nleave it out",
                      options.stride ? "--stride" : "--max-windows",
-                     options.stride ? "question answering and to " : "");
+                     options.stride ? "qa, tag and " : "");
   }
   if (!earlier.most_windows || earlier.max_length != fit.max_length) earlier = {};
   fit.stride = text_stride(model.tokenizer, fit.max_length, is_pair,
@@ -117,18 +117,23 @@ Truncation choose_truncation(const Pretrained& model, Form form, const CommonOpt
                              const HeadMetadata& trained) {
   const std::optional<int64_t> length =
       options.max_length ? options.max_length : trained.max_length;
-  if (form != Form::kQuestion) return fit_texts(model, form == Form::kPair, length, options);
+  if (!is_read_whole(form)) return fit_texts(model, form == Form::kPair, length, options);
   for (const auto& [is_given, flag] : {std::pair(!options.truncate.empty(), "--truncate"),
                                        {options.long_texts == "truncate", "--long-texts truncate"},
                                        {options.max_windows.has_value(), "--max-windows"}}) {
     if (!is_given) continue;
     throw InputError(
-        "{} does not apply to questions, whose contexts are read whole, in windows\nleave it out",
-        flag);
+        "{} does not apply to {} are read whole, in windows\nleave it out", flag,
+        form == Form::kQuestion ? "questions, whose contexts" : "this task, whose texts");
   }
   // The stride of training goes with its length.
-  return fit_questions(model.tokenizer, model.max_length(length, 384, true),
-                       options.stride || options.max_length ? options.stride : trained.stride);
+  const std::optional<int64_t> stride =
+      options.stride || options.max_length ? options.stride : trained.stride;
+  if (form == Form::kQuestion) {
+    return fit_questions(model.tokenizer, model.max_length(length, 384, true), stride);
+  }
+  const int64_t max_length = model.max_length(length, 512, false);
+  return {max_length, text_stride(model.tokenizer, max_length, false, stride)};
 }
 
 Reading read_for(const DataSource& source, const Pretrained& model, const Truncation& truncation,
@@ -172,7 +177,7 @@ Dataset read_and_announce(const DataSource& source, const Pretrained& model,
       .label = data.is_labelled() ? std::optional(fmt::to_string(fmt::join(columns.label, ",")))
                                   : std::nullopt,
       .questions = are_questions,
-      .windows = are_questions || truncation.has_windows()
+      .windows = are_questions || truncation.has_windows() || data.tokens.size() > data.rows()
                      ? std::optional(count_windows(data.tokens.lengths(), truncation.window()))
                      : std::nullopt,
       .tokens = data.tokens.token_count(),

@@ -17,10 +17,20 @@ Tensor activate(const Tensor& x, Activation activation) {
 }
 
 void DropoutRates::set_all(float rate) {
-  for (auto* site :
-       {&embeddings, &attention, &attended, &inner, &output, &text_head, &span_head, &head_input}) {
+  for (auto* site : {&embeddings, &attention, &attended, &inner, &output, &text_head, &span_head,
+                     &tag_head, &head_input}) {
     if (*site) *site = rate;
   }
+}
+
+void DropoutRates::set_heads(float rate) {
+  text_head = span_head = tag_head = rate;
+  if (head_input) head_input = rate;
+}
+
+std::optional<float> DropoutRates::of_head(HeadKind kind) const {
+  if (kind == HeadKind::kSpan) return span_head;
+  return kind == HeadKind::kTag && tag_head ? tag_head : text_head;
 }
 
 std::string_view to_string(Pooling pooling) { return kPoolingNames[static_cast<int>(pooling)]; }
@@ -41,7 +51,12 @@ const HeadPlan& ModelConfig::head_plan() const {
   static constexpr HeadPlan kLinear{.output = "pooled_classifier"},
       kCustom{.output = "custom_head"};
   if (!has_standard_head()) return head.is_users() ? kCustom : kLinear;
-  return head.pooling == Pooling::kNone ? family->span_head : family->text_head;
+  const HeadPlans& plans = family->heads;
+  switch (head.kind) {
+    case HeadKind::kSpan: return plans.span;
+    case HeadKind::kTag: return plans.tag;
+    default: return plans.text;
+  }
 }
 
 ModelConfig parse_config(const Json& json, const std::string& model_name) {

@@ -35,13 +35,24 @@ struct HeadPlan {
   Activation activation = Activation::kTanh;
   std::string_view norm;
   std::string_view output;
+  bool drops_input = false;  // Of the hidden layer, at the rate `head_input`.
+};
+
+// What a head gives: outputs for a text, or for each token those of a span's ends or of tags.
+enum class HeadKind { kText, kSpan, kTag };
+
+// As transformers' classes have them.
+struct HeadPlans {
+  HeadPlan text;
+  HeadPlan span{.output = "qa_outputs"};
+  HeadPlan tag{.output = "classifier"};
 };
 
 struct Family {
   std::string_view model_type;
   std::string_view class_name;  // As in BertForQuestionAnswering.
   EncoderNames names;
-  HeadPlan text_head, span_head;
+  HeadPlans heads;
   ModelConfig (*read)(const ConfigReader& config);
 };
 
@@ -79,9 +90,12 @@ struct DropoutRates {
   std::optional<float> attention, attended;  // On the weights, and on the block's result.
   std::optional<float> inner, output;        // Inside the feed-forward block, and on its result.
   std::optional<float> text_head, span_head;
+  std::optional<float> tag_head;    // Where it is not the text head's.
   std::optional<float> head_input;  // Of the text head's hidden layer.
 
   void set_all(float rate);
+  void set_heads(float rate);
+  std::optional<float> of_head(HeadKind kind) const;
 };
 
 // How a head reads an example: as one vector made in one of three ways, or token by token.
@@ -95,6 +109,7 @@ struct HeadConfig {
   Pooling pooling = Pooling::kFirst;
   int64_t outputs = 2;
   HeadMaker custom;  // It reads every token, as mean pooling does.
+  HeadKind kind = HeadKind::kText;
   std::shared_ptr<const ModuleHead> module;
   // Of a module. With one output for two classes, that output is this class's lead.
   size_t positive = 1;

@@ -30,8 +30,7 @@ constexpr EncoderNames bert_names(std::string_view root) {
           .feed_forward_norm = "output.LayerNorm"};
 }
 
-constexpr HeadPlan kBertHead{.hidden = "bert.pooler.dense", .output = "classifier"};
-constexpr HeadPlan kSpanHead{.output = "qa_outputs"};
+constexpr HeadPlans kBertHeads{.text = {.hidden = "bert.pooler.dense", .output = "classifier"}};
 
 ModelConfig read_bert(const ConfigReader& read) {
   read.require("position_embedding_type", "absolute");
@@ -57,7 +56,8 @@ ModelConfig read_bert(const ConfigReader& read) {
 
 // ---- RoBERTa (Liu et al., 2019), and its kin in other languages
 
-constexpr HeadPlan kRobertaHead{.hidden = "classifier.dense", .output = "classifier.out_proj"};
+constexpr HeadPlans kRobertaHeads{
+    .text = {.hidden = "classifier.dense", .output = "classifier.out_proj", .drops_input = true}};
 
 ModelConfig read_roberta(const ConfigReader& read) {
   ModelConfig config = read_bert(read);
@@ -83,8 +83,8 @@ constexpr EncoderNames kDistilbertNames{.root = "distilbert",
                                         .down = "ffn.lin2",
                                         .feed_forward_norm = "output_layer_norm"};
 
-constexpr HeadPlan kDistilbertHead{
-    .hidden = "pre_classifier", .activation = Activation::kRelu, .output = "classifier"};
+constexpr HeadPlans kDistilbertHeads{
+    .text = {.hidden = "pre_classifier", .activation = Activation::kRelu, .output = "classifier"}};
 
 ModelConfig read_distilbert(const ConfigReader& read) {
   const float hidden = read.fraction("dropout", 0.1F);
@@ -101,7 +101,8 @@ ModelConfig read_distilbert(const ConfigReader& read) {
                       .attention = read.fraction("attention_dropout", 0.1F),
                       .output = hidden,
                       .text_head = read.fraction("seq_classif_dropout", 0.2F),
-                      .span_head = read.fraction("qa_dropout", 0.1F)},
+                      .span_head = read.fraction("qa_dropout", 0.1F),
+                      .tag_head = hidden},
           .initial_deviation = read.fraction("initializer_range", 0.02F)};
 }
 
@@ -123,6 +124,7 @@ constexpr HeadPlan kModernbertHead{.hidden = "head.dense",
                                    .activation = Activation::kGelu,
                                    .norm = "head.norm",
                                    .output = "classifier"};
+constexpr HeadPlans kModernbertHeads{kModernbertHead, kModernbertHead, kModernbertHead};
 
 // transformers 5 lists each layer's kind and each kind's base. Version 4 has a key for each.
 std::vector<AttentionSpec> read_modernbert_layers(const ConfigReader& read) {
@@ -189,8 +191,10 @@ constexpr EncoderNames kElectraNames = [] {
   return names;
 }();
 
-constexpr HeadPlan kElectraHead{
-    .hidden = "classifier.dense", .activation = Activation::kGelu, .output = "classifier.out_proj"};
+constexpr HeadPlans kElectraHeads{.text = {.hidden = "classifier.dense",
+                                           .activation = Activation::kGelu,
+                                           .output = "classifier.out_proj",
+                                           .drops_input = true}};
 
 ModelConfig read_electra(const ConfigReader& read) {
   ModelConfig config = read_bert(read.with_defaults(
@@ -220,7 +224,7 @@ constexpr EncoderNames kAlbertNames{.root = "albert",
                                     .down = "ffn_output",
                                     .feed_forward_norm = "full_layer_layer_norm"};
 
-constexpr HeadPlan kAlbertHead{.hidden = "albert.pooler", .output = "classifier"};
+constexpr HeadPlans kAlbertHeads{.text = {.hidden = "albert.pooler", .output = "classifier"}};
 
 ModelConfig read_albert(const ConfigReader& read) {
   read.require("num_hidden_groups", 1);
@@ -287,8 +291,10 @@ constexpr EncoderNames kDebertaNames = [] {
   return names;
 }();
 
-constexpr HeadPlan kDebertaHead{
-    .hidden = "pooler.dense", .activation = Activation::kGelu, .output = "classifier"};
+constexpr HeadPlans kDebertaHeads{.text = {.hidden = "pooler.dense",
+                                           .activation = Activation::kGelu,
+                                           .output = "classifier",
+                                           .drops_input = true}};
 
 // Without a table of absolute positions, only the cost limits a text's length.
 constexpr int64_t kDebertaLongest = 8192;
@@ -364,6 +370,7 @@ ModelConfig read_deberta(const ConfigReader& given) {
     if (config.convolution.size % 2 == 0) read.refuse("conv_kernel_size", "an odd one");
   }
   config.dropout.text_head = read.fraction("cls_dropout", *config.dropout.output);
+  config.dropout.tag_head = config.dropout.output;
   if (const float rate = read.fraction("pooler_dropout", 0); rate > 0) {
     config.dropout.head_input = rate;
   }
@@ -371,17 +378,16 @@ ModelConfig read_deberta(const ConfigReader& given) {
 }
 
 constexpr Family kFamilies[] = {
-    {"bert", "Bert", bert_names("bert"), kBertHead, kSpanHead, read_bert},
-    {"distilbert", "DistilBert", kDistilbertNames, kDistilbertHead, kSpanHead, read_distilbert},
-    {"roberta", "Roberta", bert_names("roberta"), kRobertaHead, kSpanHead, read_roberta},
-    {"xlm-roberta", "XLMRoberta", bert_names("roberta"), kRobertaHead, kSpanHead, read_roberta},
-    {"camembert", "Camembert", bert_names("roberta"), kRobertaHead, kSpanHead, read_roberta},
-    {"modernbert", "ModernBert", kModernbertNames, kModernbertHead, kModernbertHead,
-     read_modernbert},
-    {"electra", "Electra", kElectraNames, kElectraHead, kSpanHead, read_electra},
-    {"albert", "Albert", kAlbertNames, kAlbertHead, kSpanHead, read_albert},
-    {"mpnet", "MPNet", kMpnetNames, kRobertaHead, kSpanHead, read_mpnet},
-    {"deberta-v2", "DebertaV2", kDebertaNames, kDebertaHead, kSpanHead, read_deberta},
+    {"bert", "Bert", bert_names("bert"), kBertHeads, read_bert},
+    {"distilbert", "DistilBert", kDistilbertNames, kDistilbertHeads, read_distilbert},
+    {"roberta", "Roberta", bert_names("roberta"), kRobertaHeads, read_roberta},
+    {"xlm-roberta", "XLMRoberta", bert_names("roberta"), kRobertaHeads, read_roberta},
+    {"camembert", "Camembert", bert_names("roberta"), kRobertaHeads, read_roberta},
+    {"modernbert", "ModernBert", kModernbertNames, kModernbertHeads, read_modernbert},
+    {"electra", "Electra", kElectraNames, kElectraHeads, read_electra},
+    {"albert", "Albert", kAlbertNames, kAlbertHeads, read_albert},
+    {"mpnet", "MPNet", kMpnetNames, kRobertaHeads, read_mpnet},
+    {"deberta-v2", "DebertaV2", kDebertaNames, kDebertaHeads, read_deberta},
 };
 
 }  // namespace

@@ -79,7 +79,7 @@ Tensor Model::logits(const Batch& batch, const Noise& noise) const {
   const Pooling pooling = config_.head.pooling;
   const Noise slots = noise.fork(1).fork(batch.slot_examples);
   if (pooling == Pooling::kFirst) {
-    return head(encoder_.first_tokens(batch, noise.fork(0)), slots, config_.dropout.text_head);
+    return head(encoder_.first_tokens(batch, noise.fork(0)), slots);
   }
   const Tensor x = encoder_.all_tokens(batch, noise.fork(0));
   if (custom_) {
@@ -88,11 +88,10 @@ Tensor Model::logits(const Batch& batch, const Noise& noise) const {
     return checked(custom_(in), {in.members.dim(0), config_.head.outputs}, "head");
   }
   if (pooling != Pooling::kNone) {
-    return head(pool(reshape(x, {-1, config_.width}), batch, pooling), slots,
-                config_.dropout.text_head);
+    return head(pool(reshape(x, {-1, config_.width}), batch, pooling), slots);
   }
   const Noise tokens = noise.fork(1).fork(Places{batch.examples, batch.positions});
-  return reshape(head(x, tokens, config_.dropout.span_head), {-1, config_.head.outputs});
+  return reshape(head(x, tokens), {-1, config_.head.outputs});
 }
 
 Tensor Model::module_logits(const Batch& batch, const Noise& noise) const {
@@ -118,12 +117,11 @@ Tensor Model::module_logits(const Batch& batch, const Noise& noise) const {
   return pad(x, head.positive == 1 ? 1 : 0, head.positive == 1 ? 0 : 1, -1);
 }
 
-Tensor Model::head(Tensor x, const Noise& noise, std::optional<float> rate) const {
+Tensor Model::head(Tensor x, const Noise& noise) const {
   const HeadPlan& plan = config_.head_plan();
-  if (hidden_) {
-    x = norm_(activate(hidden_(noise.dropout(1, config_.dropout.head_input)(x)), plan.activation));
-  }
-  return output_(noise.dropout(0, rate)(x));
+  if (plan.drops_input) x = noise.dropout(1, config_.dropout.head_input)(x);
+  if (hidden_) x = norm_(activate(hidden_(x), plan.activation));
+  return output_(noise.dropout(0, config_.dropout.of_head(config_.head.kind))(x));
 }
 
 std::vector<WeightSpec> weight_specs(const ModelConfig& config) {

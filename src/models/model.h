@@ -1,5 +1,4 @@
-// The encoder with a head, as transformers' ...ForSequenceClassification and
-// ...ForQuestionAnswering.
+// The encoder with a head, as transformers' ...ForSequenceClassification and its kin.
 #pragma once
 
 #include "models/layer_stack.h"
@@ -18,7 +17,7 @@ class Model {
  private:
   Tensor logits(const Batch& batch, const Noise& noise) const;
   Tensor module_logits(const Batch& batch, const Noise& noise) const;
-  Tensor head(Tensor x, const Noise& noise, std::optional<float> rate) const;
+  Tensor head(Tensor x, const Noise& noise) const;
 
   const ModelConfig& config_;
   Encoder encoder_;

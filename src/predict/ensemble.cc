@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <deque>
+#include <numeric>
 
 #include "base/strings.h"
 #include "job/export_record.h"
@@ -267,12 +268,12 @@ Estimates Ensemble::estimate() const {
   Estimates all;
   int64_t next = 0;
   estimate([&](const Dataset& slice, const Estimates& own) {
-    if (next == 0) all.values = {split().data.rows(), own.values.columns()};
-    for (int64_t row = 0; row < slice.rows(); ++row) {
-      std::ranges::copy(own.values[row], all.values[next++].begin());
-    }
-    for (const std::vector<Span>& spans : own.spans) {
-      all.spans.emplace_back(spans.begin(), spans.begin() + (spans.empty() ? 0 : 1));
+    std::vector<int64_t> places(slice.rows());
+    std::iota(places.begin(), places.end(), std::exchange(next, next + slice.rows()));
+    place_rows(own, places, split().data.rows(), all);
+    for (size_t i = 0; i < own.spans.size(); ++i) {  // The best is enough.
+      std::vector<Span>& spans = all.spans[places[i]];
+      if (!spans.empty()) spans = std::vector{spans[0]};
     }
   });
   return all;

@@ -84,7 +84,7 @@ void export_model(const fs::path& folder, const Job& job, const KeptModel& model
   // the wrong size.
   if (!job.model.config.has_standard_head()) {
     tensors.push_back(
-        {fmt::format("{}.weight", job.model.config.family->text_head.output), {1, 1}});
+        {fmt::format("{}.weight", job.model.config.family->heads.text.output), {1, 1}});
   }
   const WeightValues values = job.model.config.head.is_users()
                                   ? weights

@@ -60,7 +60,7 @@ void add_stored_row(const Json& line, Dataset& data, LargeVector<uint8_t>& folds
   }
   if (!data.columns.id.empty()) data.ids.push_back(line.at("id").get<std::string>());
   if (!data.columns.group.empty()) data.groups.push_back(line.at("group").get<std::string>());
-  if (data.form == Form::kQuestion) data.contexts.push_back(line.at("context").get<std::string>());
+  if (is_read_whole(data.form)) data.contexts.push_back(line.at("context").get<std::string>());
   if (line.contains("fold")) folds.push_back(line["fold"]);
 }
 
@@ -91,7 +91,7 @@ Estimated read_estimated(const ModelStore& store, std::string_view name, OutOfFo
   data.seal();
   std::optional<Estimates> estimates =
       read_estimates(store.predictions(name, kEstimates), data.rows());
-  if (!estimates || (data.rows() > 0 && estimates->values.columns() != all.task.outputs())) {
+  if (!estimates || (data.rows() > 0 && !make_task(all.task)->could_give(data, *estimates))) {
     throw Damage("its estimates are not those of its rows");
   }
   return {std::make_shared<Split>(with_targets(std::move(data), *make_task(all.task), Events())),
@@ -163,16 +163,6 @@ OutOfFold::Outcome OutOfFold::write(const fs::path& folder) const {
   keep("test", *test);
   if (test->rows->data.is_labelled()) outcome.test = score(*tuned, *test->rows, test->estimates);
   return outcome;
-}
-
-void place_rows(const Estimates& part, Rows places, int64_t rows, Estimates& all) {
-  if (all.values.rows() == 0) all.values = {rows, part.values.columns()};
-  if (!part.spans.empty()) all.spans.resize(rows);
-  for (int64_t i = 0; i < std::ssize(places); ++i) {
-    std::copy_n(part.values[i].begin(), std::min(part.values.columns(), all.values.columns()),
-                all.values[places[i]].begin());
-    if (!part.spans.empty()) all.spans[places[i]] = part.spans[i];
-  }
 }
 
 }  // namespace octavo

@@ -37,7 +37,4 @@ struct OutOfFold {
   std::optional<Estimated> test;
 };
 
-// Puts each of `part`'s rows at its place in `all`, which has or gets so many `rows`.
-void place_rows(const Estimates& part, Rows places, int64_t rows, Estimates& all);
-
 }  // namespace octavo

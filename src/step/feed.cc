@@ -16,7 +16,8 @@ PackedStep Feed::operator()(int64_t number) {
   std::vector<float> weights;
   for (const int32_t example : step.examples) {
     step.facts.total_weight +=
-        weights.emplace_back(data.weight(example) * corpus.sampler.weight(example));
+        weights.emplace_back(data.weight(example) * corpus.sampler.weight(example) *
+                             corpus.task->terms(*corpus.train, example));
   }
   for (const int32_t length : lengths) {
     step.tokens += length;

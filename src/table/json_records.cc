@@ -47,6 +47,11 @@ bool is_one_record(const Json& object) {
   if (object.contains("paragraphs") || object.contains("qas") || is_label_studio_task(object)) {
     return true;
   }
+  const auto lists_words = [&](const std::string& key) {
+    const Json list = object.value(key, Json());
+    return list.is_array() && !list.empty() && list[0].is_string();
+  };
+  if (std::ranges::any_of(kWordNames, lists_words)) return true;
   if (std::ranges::all_of(object, &Json::is_structured)) return false;
   const Names keys = keys_of(object);
   const auto holds_records = [](const Json& value) {
@@ -221,6 +226,7 @@ class Records {
                       "for each column",
                       quote(to_line(item))));
     }
+    row_.is_annotated = is_label_studio_task(item) && is_annotated(item);
     if (is_label_studio_task(item)) return hand_on(flatten_task(item), "");
     Json record = outer;
     const Json* inner = nullptr;

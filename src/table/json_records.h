@@ -42,6 +42,7 @@ Json with_names(const Json& document, Json row);
 constexpr std::string_view kDataPrefix = "data.", kAnnotationPrefix = "annotations.";
 
 bool is_label_studio_task(const Json& item);
+bool is_annotated(const Json& task);
 
 // A control's value is that of the ground truth, or else of most annotations. A model's predictions
 // and cancelled annotations do not count. A tie gives kDisputed.

@@ -16,6 +16,15 @@ Json list_in(const Json& object, const char* key) {
 
 bool is_set(const Json& object, const char* key) { return member<Json>(object, key) == Json(true); }
 
+Json finished_annotations(const Json& task) {
+  Json finished = Json::array();
+  for (const Json& one :
+       list_in(task, task.contains("annotations") ? "annotations" : "completions")) {
+    if (!is_set(one, "was_cancelled") && !is_set(one, "skipped")) finished.push_back(one);
+  }
+  return finished;
+}
+
 // For each control, all that was chosen or marked with it. A result keeps that under its `type`.
 std::map<std::string, Json> values_of(const Json& annotation) {
   std::map<std::string, Json> values;
@@ -44,6 +53,8 @@ bool is_label_studio_task(const Json& item) {
   return item.size() == 1 + item.count("id");
 }
 
+bool is_annotated(const Json& task) { return !finished_annotations(task).empty(); }
+
 Json flatten_task(const Json& task) {
   Json record = Json::object();
   if (task.contains("id")) record["id"] = task["id"];
@@ -51,11 +62,9 @@ Json flatten_task(const Json& task) {
     append_member(record, std::string(kDataPrefix) + entry.key(), entry.value());
   }
 
-  const Json annotations =
-      list_in(task, task.contains("annotations") ? "annotations" : "completions");
+  const Json annotations = finished_annotations(task);
   std::map<std::string, std::map<std::string, size_t>> votes;
   for (const Json& annotation : annotations) {
-    if (is_set(annotation, "was_cancelled") || is_set(annotation, "skipped")) continue;
     const size_t weight = is_set(annotation, "ground_truth") ? annotations.size() : 1;
     for (const auto& [control, value] : values_of(annotation)) {
       votes[control][to_line(value)] += weight;

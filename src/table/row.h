@@ -13,10 +13,11 @@ using Fields = std::vector<std::string>;
 
 struct Row {
   Fields fields;
-  int64_t number = 0;       // Of the line on which it begins, or else of its record.
-  std::string_view source;  // As the file has it, if it has lines. It lasts until the next row.
-  std::string fault;        // Why it cannot be used, as "cause\ncure". It may then lack fields.
-  bool is_empty = false;    // It has separators alone.
+  int64_t number = 0;         // Of the line on which it begins, or else of its record.
+  std::string_view source;    // As the file has it, if it has lines. It lasts until the next row.
+  std::string fault;          // Why it cannot be used, as "cause\ncure". It may then lack fields.
+  bool is_empty = false;      // It has separators alone.
+  bool is_annotated = false;  // Someone has finished it in Label Studio, perhaps marking nothing.
 };
 
 constexpr const char* kNotUtf8 =

@@ -57,7 +57,10 @@ Table::Table(Input input, ReadOptions options)
   if (options_.separator.empty() && !trim(text.window()).empty()) {
     layout_ = json_layout(text, input_.extension());
     is_fasttext_ = layout_ == JsonLayout::kNone && !options_.is_version_1 && is_fasttext(text);
-    if (is_fasttext_) layout_ = JsonLayout::kLines;
+    if (layout_ == JsonLayout::kNone && !is_fasttext_ && !options_.is_version_1) {
+      conll_ = conll_layout(text, input_.extension());
+    }
+    if (is_fasttext_ || conll_) layout_ = JsonLayout::kLines;
   }
   layout_ == JsonLayout::kNone ? open_csv() : open_json();
   members_ = {header_, sample_, options_.names};
@@ -66,6 +69,7 @@ Table::Table(Input input, ReadOptions options)
 }
 
 void Table::read_records(TextStream& text, const RecordVisitor& visitor) const {
+  if (conll_) return read_conll(text, *conll_, visitor);
   is_fasttext_ ? read_fasttext(text, visitor) : read_json_records(text, layout_, visitor);
 }
 
@@ -89,6 +93,9 @@ void Table::open_json() {
       const bool is_twin = other->second != entry.key() && record.contains(other->second) &&
                            std::ranges::count(header_, entry.key()) == 0;
       if (is_new || is_twin) header_.push_back(entry.key());
+      if (row.is_annotated && as_cell(entry.value()).find("\"start\":") != std::string::npos) {
+        span_controls_.insert(entry.key());
+      }
     }
     check_columns(header_.size(), path(), row.number);
     return budget.spend(record.size(), row.source.size());
@@ -188,6 +195,7 @@ Json Table::visit_json(const RowVisitor& visitor, size_t* position) const {
     row.fields.resize(header_.size());
     for (size_t i = 0; i < header_.size(); ++i) {
       row.fields[i] = header_[i].starts_with(kAnnotationPrefix) ? kNoLabel : "";
+      if (row.is_annotated && span_controls_.contains(header_[i])) row.fields[i] = "[]";
     }
     for (const auto& entry : record.items()) {
       auto column = columns.find(entry.key());
@@ -198,6 +206,7 @@ Json Table::visit_json(const RowVisitor& visitor, size_t* position) const {
     return visitor(row);
   });
   const char* name = layout_ == JsonLayout::kLines ? "JSON Lines" : "JSON";
+  if (conll_) name = "CoNLL";
   return describe_text(is_fasttext_ ? "fastText" : name, text);
 }
 
@@ -307,7 +316,8 @@ std::vector<std::string> Table::notes_on_start() const {
 Json Table::identity() const {
   return {layout_,           dialect_.separator, dialect_.quote,       dialect_.is_padded,
           is_fasttext_,      members_.names(),   dialect_.lines_above, options_.quoting,
-          options_.encoding, has_header(),       notes_on_start(),     options_.keeps_empty_rows};
+          options_.encoding, has_header(),       notes_on_start(),     options_.keeps_empty_rows,
+          conll_.has_value()};
 }
 
 }  // namespace octavo

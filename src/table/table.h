@@ -1,6 +1,9 @@
 // A file of any format as named columns and rows of text.
 #pragma once
 
+#include <set>
+
+#include "table/conll.h"
 #include "table/csv.h"
 #include "table/dialect.h"
 #include "table/json_records.h"
@@ -52,7 +55,10 @@ class Table {
   Input input_;
   ReadOptions options_;
   JsonLayout layout_ = JsonLayout::kNone;
-  bool is_fasttext_ = false;  // Its lines are then read as records.
+  // With either, its lines are read as records.
+  bool is_fasttext_ = false;
+  std::optional<ConllLayout> conll_;
+  std::set<std::string> span_controls_;  // Of Label Studio's, those that mark parts of a text.
   Dialect dialect_;
   mutable std::optional<bool> has_quoting_;  // Once the whole file has told.
   Fields first_row_, header_, columns_;

@@ -15,6 +15,9 @@ inline const Names kLabelNames = {"label",     "labels",       "target", "class"
                                   "sentiment", "intent",       "topic",  "emotion",     "toxic",
                                   "y",         "is_duplicate", "score",  "class index", "ner_tags"};
 inline const Names kAnswerNames = {"answers", "answer_text", "answer"};
+inline const Names kWordNames = {"tokens", "words"};
+inline const Names kTagNames = {"ner_tags", "tags", "labels",      "label",    "entities",
+                                "spans",    "ents", "annotations", "pos_tags", "upos"};
 inline const Names kIdNames = {"id"};
 // Where a file has one of each, they are a pair.
 inline const Names kTitleNames = {"title",        "headline",        "subject",

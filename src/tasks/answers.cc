@@ -140,10 +140,9 @@ std::pair<int32_t, int32_t> token_span(const Located& answer, const Dataset& dat
   return {window.first + (first - tokens.begin()), window.first + (last - tokens.begin())};
 }
 
-std::string excerpt(std::string_view text, int32_t begin, int32_t end) {
+std::string excerpt(CharSpan text, int32_t begin, int32_t end) {
   std::string part;
-  const Chars chars = decode(text);
-  for (const Char c : CharSpan(chars).subspan(begin, end - begin)) append_utf8(c.code, part);
+  for (const Char c : text.subspan(begin, end - begin)) append_utf8(c.code, part);
   return part;
 }
 

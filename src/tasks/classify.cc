@@ -119,22 +119,12 @@ class Classify : public Task {
     return -row_sum(wanted * log_softmax(in.logits));
   }
 
-  // Each class gets half a row more, so one that has none is unlikely and not impossible.
   Prior prior(const Split& split, const RowWeight& weight) const override {
     std::vector<double> totals(classes_);
-    double total = 0;
     for (int64_t row = 0; row < split.data.rows(); ++row) {
       for (const auto& [c, share] : shares(split, row)) totals[c] += share * weight(row);
-      total += weight(row);
     }
-    const double extra = total / static_cast<double>(split.data.rows()) / 2;
-    Prior prior;
-    for (const double own : totals) {
-      prior.outputs.push_back(
-          std::log((own + extra) / (total / static_cast<double>(classes_) + extra)));
-      prior.loss += cross_entropy(own / total, own / total);
-    }
-    return prior;
+    return prior_of_classes(totals, split.data.rows());
   }
 
   // A model that is too sure of itself has a high loss, and may still be right more often than
@@ -143,10 +133,7 @@ class Classify : public Task {
     return Task::beats_prior(split, scores) || scores["mcc"] > 3 / std::sqrt(split.data.rows());
   }
 
-  void activate(std::span<double> values) const override {
-    const double total = log_sum_exp(values);
-    for (double& value : values) value = std::exp(value - total);
-  }
+  void activate(std::span<double> values) const override { apply_softmax(values); }
 
   double loss(const Split& split, int64_t row, std::span<const double> values) const override {
     double loss = 0;

@@ -53,7 +53,7 @@ std::vector<std::string> repeated_texts(const Split& train, const Dataset* valid
                                         const Dataset* test) {
   const Dataset& data = train.data;
   const auto disagree = [&](int64_t a, int64_t b) {
-    if (data.form == Form::kQuestion || train.targets.rows() == 0) return false;
+    if (is_read_whole(data.form) || train.targets.rows() == 0) return false;
     return !std::ranges::equal(train.targets[a], train.targets[b]);
   };
   FirstRows first_rows(data.text_hashes.values());

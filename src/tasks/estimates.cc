@@ -13,10 +13,12 @@ void add_to_mean(Estimates& mean, int64_t count, const Estimates& more) {
     return;
   }
   const double share = 1 / static_cast<double>(count + 1);
-  for (int64_t row = 0; row < mean.values.rows(); ++row) {
-    std::ranges::transform(mean.values[row], more.values[row], mean.values[row].begin(),
+  const auto add = [&](std::span<double> olds, std::span<const double> nexts) {
+    std::ranges::transform(olds, nexts, olds.begin(),
                            [&](double old, double next) { return old + (next - old) * share; });
-  }
+  };
+  for (int64_t row = 0; row < mean.values.rows(); ++row) add(mean.values[row], more.values[row]);
+  for (size_t row = 0; row < mean.lists.size(); ++row) add(mean.lists[row], more.lists[row]);
   for (size_t row = 0; row < mean.spans.size(); ++row) {
     std::vector<Span>& spans = mean.spans[row];
     for (Span& span : spans) span.probability *= 1 - share;
@@ -27,11 +29,24 @@ void add_to_mean(Estimates& mean, int64_t count, const Estimates& more) {
   }
 }
 
-// A line for each row: its values, and then its spans.
+void place_rows(const Estimates& part, Rows places, int64_t rows, Estimates& all) {
+  if (all.values.rows() == 0) all.values = {rows, part.values.columns()};
+  if (!part.spans.empty()) all.spans.resize(rows);
+  if (!part.lists.empty()) all.lists.resize(rows);
+  for (int64_t i = 0; i < std::ssize(places); ++i) {
+    std::copy_n(part.values[i].begin(), std::min(part.values.columns(), all.values.columns()),
+                all.values[places[i]].begin());
+    if (!part.spans.empty()) all.spans[places[i]] = part.spans[i];
+    if (!part.lists.empty()) all.lists[places[i]] = part.lists[i];
+  }
+}
+
+// A line for each row: its values, and then its list or its spans.
 void write_estimates(const fs::path& path, const Estimates& estimates) {
   AtomicFile file(path);
   for (int64_t row = 0; row < estimates.values.rows(); ++row) {
     Json line = {{"values", estimates.values[row]}};
+    if (!estimates.lists.empty()) line["list"] = estimates.lists[row];
     if (!estimates.spans.empty()) {
       Json& spans = line["spans"] = Json::array();
       for (const Span& span : estimates.spans[row]) {
@@ -57,6 +72,10 @@ std::optional<Estimates> read_estimates(const fs::path& path, int64_t rows) try 
     if (row == 0) estimates.values = {rows, std::ssize(values)};
     if (std::ssize(values) != estimates.values.columns()) return std::nullopt;
     std::ranges::copy(values, estimates.values[row].begin());
+    if (line.contains("list")) {
+      estimates.lists.resize(rows);
+      line["list"].get_to(estimates.lists[row]);
+    }
     if (!line.contains("spans")) continue;
     estimates.spans.resize(rows);
     for (const Json& span : line["spans"]) {

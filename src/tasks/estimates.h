@@ -26,11 +26,19 @@ struct Estimates {
   Matrix<double> values;  // A probability for each label, or the task's own numbers.
   std::vector<std::vector<Span>>
       spans;  // For each question, its likeliest answers, the best first.
+  // For each row, probabilities whose number varies. Any labels take turns in them.
+  std::vector<std::vector<double>> lists;
   std::optional<CrossFit> cross_fit;
+
+  // Then the values are no probabilities, but such figures as the row's loss.
+  bool has_parts() const { return !spans.empty() || !lists.empty(); }
 };
 
 // Adds `more`, the estimates of one more model, to the mean of `count` models.
 void add_to_mean(Estimates& mean, int64_t count, const Estimates& more);
+
+// Copies the rows of `part` to those `places` among the `rows` of `all`.
+void place_rows(const Estimates& part, Rows places, int64_t rows, Estimates& all);
 
 // A file of them, without any cross-fit. Reading gives nothing unless it has so many rows, whole.
 void write_estimates(const fs::path& path, const Estimates& estimates);

@@ -34,7 +34,7 @@ const TaskInfo* implied_task(const ConfigReader& read) {
   for (const TaskInfo* task : task_table()) {
     if (task->architecture != kClassify.architecture && is_for(task->architecture)) return task;
   }
-  if (is_for("TokenClassification") || is_for("MultipleChoice")) return nullptr;
+  if (is_for("MultipleChoice")) return nullptr;
   const auto problem = read.get<std::string>("problem_type", "");
   if (problem == kMultilabel.problem_type) return &kMultilabel;
   return problem == kRegress.problem_type || read_labels(read).size() == 1 ? &kRegress : &kClassify;
@@ -60,7 +60,7 @@ void write_task(const TaskSpec& task, Json& json) {
 }
 
 void require_suitable(const ModuleHead& module, const TaskSpec& task) {
-  if (task.info->reads_each_token) {
+  if (!task.info->is_of_whole_texts()) {
     throw InputError(
         "a PyTorch module gives a label or a number for each text, and cannot do the task {}\n"
         "give the encoder's name as the model",
@@ -184,13 +184,13 @@ Json HeadMetadata::write(const Pretrained& base, const ModelConfig& config) cons
   if (!columns.text_pair.empty()) ours["text_pair"] = columns.text_pair;
   ours["label"] = columns.label.size() == 1 ? Json(columns.label[0]) : Json(columns.label);
   if (implied_task({json, base.files.name()}) != &info) ours["task"] = info.name;
-  if (info.form == Form::kQuestion || most_windows) ours["stride"] = *stride;
-  if (info.form != Form::kQuestion && cut && cut != Cut::kEnd) ours["truncate"] = to_string(*cut);
+  if (is_read_whole(info.form) || most_windows) ours["stride"] = *stride;
+  if (!is_read_whole(info.form) && cut && cut != Cut::kEnd) ours["truncate"] = to_string(*cut);
   if (most_windows) ours.update({{"long_texts", "windows"}, {"max_windows", *most_windows}});
   if (info.takes("--max-answer-length")) ours["max_answer_length"] = task->max_answer_length;
   if (!custom_head.empty()) {
     ours["head"] = custom_head;
-  } else if (!info.reads_each_token && !config.head.module) {
+  } else if (info.takes("--pooling") && !config.head.module) {
     ours["pooling"] = to_string(pooling);
   }
   if (task->is_binary()) ours["positive"] = task->positive;
@@ -277,7 +277,9 @@ ModelConfig with_head(ModelConfig config, const TaskSpec& task, Pooling pooling,
     return config;
   }
   if (custom) pooling = Pooling::kMean;
-  config.head = {task.info->reads_each_token ? Pooling::kNone : pooling, task.outputs(), custom};
+  const HeadKind kind = task.info->head;
+  if (kind == HeadKind::kSpan || kind == HeadKind::kTag) pooling = Pooling::kNone;
+  config.head = {pooling, task.outputs(), custom, kind};
   return config;
 }
 

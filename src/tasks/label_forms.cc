@@ -5,52 +5,17 @@
 #include <set>
 
 #include "base/strings.h"
+#include "data/worded_text.h"
 #include "table/literal.h"
 #include "table/usual_names.h"
 
 namespace octavo {
 namespace {
 
-// Such as [13, 18, "PLACE"], or an object with a `start` and an `end`.
-bool has_span(const Json& value) {
-  if (!value.is_structured()) return false;
-  const bool is_triple = value.is_array() && value.size() >= 3 && value[0].is_number() &&
-                         value[1].is_number() && value[2].is_string();
-  return is_triple || (value.contains("start") && value.contains("end")) ||
-         value.contains("start_offset") || std::ranges::any_of(value, has_span);
-}
-
-// Tags are spelled in the BIO scheme, or else recur within lists of several lengths.
-class TagClues {
- public:
-  void add(const Names& items) {
-    if (items.size() < 2) return;
-    const auto is_inside = [](std::string_view tag) {
-      return tag.size() > 2 && tag[1] == '-' && tag.find_first_of("BIESLU") == 0;
-    };
-    ++lists_;
-    lengths_.insert(items.size());
-    if (std::ranges::count_if(items, is_inside) + std::ranges::count(items, "O") ==
-        std::ssize(items)) {
-      ++in_scheme_;
-    }
-    if (std::set(items.begin(), items.end()).size() < items.size()) ++with_repeats_;
-  }
-
-  bool are_enough() const {
-    return with_repeats_ > 0 &&
-           (in_scheme_ == lists_ || (lengths_.size() > 1 && 2 * with_repeats_ > lists_));
-  }
-
- private:
-  int64_t lists_ = 0, in_scheme_ = 0, with_repeats_ = 0;
-  std::set<size_t> lengths_;
-};
-
 [[noreturn]] void refuse_tags(const Dataset& data, std::string_view what) {
-  throw TagsAsLabels(
-      "{} holds {}, which is the task tag; Octavo does not do that task\nto classify whole texts, "
-      "choose a column of their labels with --label",
+  throw UnclearTask(
+      "{} holds {}\npass --task tag, or to classify whole texts choose a column of their labels "
+      "with --label",
       label_column(data), what);
 }
 
@@ -91,12 +56,12 @@ bool is_bracketed(std::string_view label) {
 }
 
 void refuse_other_structures(const Dataset& data) {
-  if (data.form == Form::kQuestion || data.columns.label.size() != 1) return;
+  if (is_read_whole(data.form) || data.columns.label.size() != 1) return;
   TagClues clues;
   for (const auto& [label, rows] : spellings_in(data.labels)) {
     const Json value = parse_literal(label);
     if (value.is_null() || structured_list(label)) {
-      clues.add(value.is_null() ? split_at(label, " ,") : parse_list(label));
+      clues.add(value.is_object() ? "" : label);
     } else if (has_span(value)) {
       refuse_tags(data, "spans such as " + quote(label));
     } else {

@@ -11,12 +11,6 @@ class UnclearTask : public InputError {
   using InputError::InputError;
 };
 
-// They are spans, or a tag for each word.
-class TagsAsLabels : public UnclearTask {
- public:
-  using UnclearTask::UnclearTask;
-};
-
 // Refuses a column whose cells are structured, but are not lists of a text's labels.
 void refuse_other_structures(const Dataset& data);
 

@@ -55,10 +55,14 @@ std::optional<std::vector<size_t>> label_places(const TaskSpec& first, const Tas
 }
 
 void reorder_outputs(Estimates& estimates, std::span<const size_t> places) {
+  if (std::ranges::is_sorted(places)) return;
   for (int64_t row = 0; row < estimates.values.rows(); ++row) {
-    const std::span<double> values = estimates.values[row];
+    const std::span<double> values =
+        estimates.lists.empty() ? estimates.values[row] : std::span(estimates.lists[row]);
     const std::vector<double> own(values.begin(), values.end());
-    for (size_t i = 0; i < places.size(); ++i) values[i] = own[places[i]];
+    for (size_t i = 0; i < values.size(); ++i) {
+      values[i] = own[i - i % places.size() + places[i % places.size()]];
+    }
   }
 }
 
@@ -73,13 +77,13 @@ void Mixture::mix_values(std::span<const double> weights, int64_t row,
   }
 }
 
-// Spans hold only the likeliest answers, so there each member's own loss gives its likelihood.
+// Where the values are no probabilities, each member's own loss gives its likelihood.
 double Mixture::loss(const Task& task, const Split& split, Rows rows,
                      std::span<const double> weights) const {
   std::vector<double> values(members_[0]->values.columns());
   double total = 0;
   for (const int64_t row : rows) {
-    if (members_[0]->spans.empty()) {
+    if (!members_[0]->has_parts()) {
       mix_values(weights, row, values);
       total += task.loss(split, row, values);
       continue;
@@ -111,6 +115,13 @@ Estimates Mixture::mix(std::span<const double> weights, Rows rows) const {
   Estimates mixed{{std::ssize(rows), members_[0]->values.columns()}};
   for (int64_t at = 0; const int64_t row : rows) {
     mix_values(weights, row, mixed.values[at++]);
+    if (!members_[0]->lists.empty()) {
+      std::vector<double>& list = mixed.lists.emplace_back(members_[0]->lists[row].size());
+      for (size_t i = 0; i < members_.size(); ++i) {
+        std::ranges::transform(list, members_[i]->lists[row], list.begin(),
+                               [&](double sum, double own) { return sum + weights[i] * own; });
+      }
+    }
     if (members_[0]->spans.empty()) continue;
     std::vector<Span>& spans = mixed.spans.emplace_back();
     for (size_t i = 0; i < members_.size(); ++i) {

@@ -210,7 +210,7 @@ class Multilabel : public Task {
     Tally all;
     double f1_total = 0;
     for (const Tally& own : tally(split, estimates, rows)) {
-      all = {all.actual + own.actual, all.predicted + own.predicted, all.correct + own.correct};
+      all += own;
       f1_total += own.f1();
     }
     Columnwise scores(estimates.values, rows);

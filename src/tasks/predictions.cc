@@ -9,21 +9,33 @@
 namespace octavo {
 namespace {
 
-std::string csv_header(const Task& task, const Dataset& data, bool shows_folds) {
-  std::vector<std::string> names = task.fields();
-  if (!data.columns.id.empty()) names.insert(names.begin(), as_plain_text(data.columns.id));
-  for (const std::string& label : task.spec().labels) names.push_back("score_" + label);
-  if (shows_folds) names.emplace_back("fold");
-  return csv_record(names);
+// An object such as `scores` has a column for each member, such as score_spam.
+Names csv_columns(const Json& blank) {
+  Names names;
+  for (const auto& field : blank.items()) {
+    const std::string& name = field.key();
+    if (!field.value().is_object()) names.push_back(name);
+    for (const auto& part : field.value().items()) {
+      names.push_back(fmt::format("{}_{}", name.substr(0, name.size() - 1), part.key()));
+    }
+  }
+  return names;
 }
 
-Json no_prediction(const Task& task) {
-  Json prediction;
-  for (const std::string& field : task.fields()) prediction[field] = nullptr;
-  for (const std::string& label : task.spec().labels) {
-    append_member(prediction["scores"], label, nullptr);
+// An object may lack the last members of the blank one. Of lists, only `labels` is not JSON.
+Names csv_fields(const Json& prediction, const Json& blank) {
+  Names fields;
+  for (const auto& field : blank.items()) {
+    const auto value = prediction.find(field.key());
+    const size_t end = fields.size() + std::max<size_t>(1, field.value().size());
+    if (value != prediction.end() && value->is_object()) {
+      for (const Json& part : *value) fields.push_back(as_cell(part));
+    } else if (value != prediction.end()) {
+      fields.push_back(field.key() == "labels" ? to_field(*value) : as_cell(*value));
+    }
+    fields.resize(end);
   }
-  return prediction;
+  return fields;
 }
 
 }  // namespace
@@ -62,7 +74,11 @@ void PredictionFile::write(const Task& task, const Dataset& data, const Estimate
 void PredictionFile::begin(const Task& task, const Dataset& data) {
   task_ = &task;
   data_ = &data;
-  if (format_ == Format::kCsv) file_.write(csv_header(task, data, shows_folds_));
+  blank_ = task.blank_prediction(data);
+  if (shows_folds_) blank_["fold"] = nullptr;
+  Names header = csv_columns(blank_);
+  if (!data.columns.id.empty()) header.insert(header.begin(), as_plain_text(data.columns.id));
+  if (format_ == Format::kCsv) file_.write(csv_record(header));
   if (format_ == Format::kAnswers) file_.write("{");
 }
 
@@ -85,9 +101,7 @@ void PredictionFile::finish() {
 void PredictionFile::fill_gaps() {
   for (; format_ != Format::kAnswers && gap_ < data_->gaps.size() && data_->gaps[gap_] == row_;
        ++gap_) {
-    Json prediction = no_prediction(*task_);
-    if (shows_folds_) prediction["fold"] = nullptr;
-    put(data_->gap_ids[gap_], prediction);
+    put(data_->gap_ids[gap_], blank_);
   }
 }
 
@@ -101,20 +115,17 @@ void PredictionFile::put(std::string_view id, const Json& prediction) {
     line.update(prediction);
     file_.write(to_line(line) + "\n");
   } else {
-    std::vector<std::string> fields;
-    if (!id_name.empty()) fields.push_back(as_plain_text(std::string(id)));
-    for (const Json& value : prediction) {
-      for (const Json& part : value.is_object() ? value : Json::array({value})) {
-        fields.push_back(as_plain_text(to_field(part)));
-      }
-    }
+    Names fields = csv_fields(prediction, blank_);
+    if (!id_name.empty()) fields.emplace(fields.begin(), id);
+    std::ranges::transform(fields, fields.begin(), as_plain_text);
     // A blank line would not be read as a row.
     file_.write(fields == std::vector<std::string>{""} ? "\"\"\n" : csv_record(fields));
   }
 }
 
 std::string to_field(const Json& value) {
-  return value.is_array() ? fmt::to_string(fmt::join(value.get<Names>(), ",")) : as_cell(value);
+  const bool has_names = value.is_array() && std::ranges::all_of(value, &Json::is_string);
+  return has_names ? fmt::to_string(fmt::join(value.get<Names>(), ",")) : as_cell(value);
 }
 
 std::string as_plain_text(const std::string& field) {

@@ -39,6 +39,7 @@ class PredictionFile {
   Format format_;
   bool shows_folds_ = false;
   AtomicFile file_;
+  Json blank_;  // Its members are the columns.
   const Task* task_ = nullptr;
   const Dataset* data_ = nullptr;
   int64_t row_ = 0, gap_ = 0;
@@ -49,8 +50,8 @@ inline fs::path file_or_standard_output(const fs::path& path) {
   return path == "-" ? "/dev/stdout" : path;
 }
 
-// A member of a prediction as a CSV field. Numbers keep their full precision, and a list gets
-// commas.
+// A member of a prediction as a CSV field. Numbers keep their full precision, and a list of names
+// gets commas.
 std::string to_field(const Json& value);
 
 // What a spreadsheet would run as a formula gets an apostrophe before it.

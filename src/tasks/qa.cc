@@ -236,7 +236,7 @@ const TaskInfo kQa{
     .name = "qa",
     .form = Form::kQuestion,
     .strata_are_groups = true,  // The questions on one context.
-    .reads_each_token = true,
+    .head = HeadKind::kSpan,
     .outputs = 2,
     // No config says whether a model has learnt to decline. One that has not will seldom do so.
     .published_thresholds = {0},

@@ -134,6 +134,11 @@ double log_sum_exp(std::span<const double> xs) {
   return most + std::log(total);
 }
 
+void apply_softmax(std::span<double> xs) {
+  const double total = log_sum_exp(xs);
+  for (double& x : xs) x = std::exp(x - total);
+}
+
 double sigmoid(double x) { return 1 / (1 + std::exp(-x)); }
 
 }  // namespace octavo

@@ -18,6 +18,9 @@ struct Tally {
   double correct = 0;
 
   void add(bool is_actual, bool is_predicted);
+  void operator+=(const Tally& other) {
+    *this = {actual + other.actual, predicted + other.predicted, correct + other.correct};
+  }
   double precision() const { return ratio(correct, predicted); }
   double recall() const { return ratio(correct, actual); }
   // 0 for a class that never occurs.
@@ -50,6 +53,7 @@ double spearman(std::span<const double> x, std::span<const double> y);
 
 // The natural logarithm of the sum of exp(x).
 double log_sum_exp(std::span<const double> xs);
+void apply_softmax(std::span<double> xs);
 double sigmoid(double x);
 
 }  // namespace octavo

@@ -34,16 +34,15 @@ std::vector<Json::json_pointer> Submission::sources(const Task& task) const {
   const TaskSpec& spec = task.spec();
   const std::vector<std::string>& header = sample_.header();
   const Json::json_pointer root, scores("/scores");
+  const Names scored = keys_of(task.blank_prediction({}).value("scores", Json::object()));
   std::vector<Json::json_pointer> sources(header.size());
   for (size_t i = 0; i < header.size(); ++i) {
     if (i == id_) continue;
-    auto label = std::ranges::find(spec.labels, header[i]);
-    if (label == spec.labels.end()) {
-      label = std::ranges::find(spec.labels, folded(header[i]), folded);
-    }
+    auto label = std::ranges::find(scored, header[i]);
+    if (label == scored.end()) label = std::ranges::find(scored, folded(header[i]), folded);
     if (holds_classes(spec)) {
       sources[i] = root / "label";
-    } else if (label != spec.labels.end()) {
+    } else if (label != scored.end()) {
       sources[i] = scores / *label;
     } else if (header.size() == 2) {
       sources[i] = spec.is_binary() && !wants_labels_ ? scores / spec.labels[spec.positive]
@@ -53,8 +52,7 @@ std::vector<Json::json_pointer> Submission::sources(const Task& task) const {
           "{} has the column {}, for which the model has no output\n{}\ngive --like the sample of "
           "this task",
           sample_.path().string(), quote(header[i]),
-          spec.labels.empty() ? "it predicts one value"
-                              : "its labels are " + quote_some(spec.labels));
+          scored.empty() ? "it predicts one value" : "its labels are " + quote_some(scored));
     }
   }
   return sources;

@@ -6,7 +6,7 @@
 
 namespace octavo {
 
-extern const TaskInfo kClassify, kMultilabel, kRegress, kQa;
-constexpr const TaskInfo* kTasks[] = {&kClassify, &kMultilabel, &kRegress, &kQa};
+extern const TaskInfo kClassify, kMultilabel, kRegress, kQa, kTag;
+constexpr const TaskInfo* kTasks[] = {&kClassify, &kMultilabel, &kRegress, &kQa, &kTag};
 
 }  // namespace octavo

@@ -3,7 +3,34 @@
 #include <map>
 #include <numeric>
 
+#include "tasks/statistics.h"
+
 namespace octavo {
+
+std::pair<int64_t, int64_t> Split::targets_of(int64_t example) const {
+  if (data.form != Form::kWords) return {example, example + 1};
+  const int64_t first = data.tokens.start(example);
+  return {first, first + data.tokens.lengths()[example]};
+}
+
+Prior prior_of_classes(std::span<const double> totals, int64_t rows) {
+  const double total = std::accumulate(totals.begin(), totals.end(), 0.0);
+  const double extra = total / static_cast<double>(rows) / 2;
+  Prior prior;
+  for (const double own : totals) {
+    prior.outputs.push_back(
+        std::log((own + extra) / (total / static_cast<double>(totals.size()) + extra)));
+    prior.loss += cross_entropy(own / total, own / total);
+  }
+  return prior;
+}
+
+Json Task::blank_prediction(const Dataset&) const {
+  Json blank;
+  for (const std::string& field : fields()) blank[field] = nullptr;
+  for (const std::string& label : spec_.labels) append_member(blank["scores"], label, nullptr);
+  return blank;
+}
 
 Json Task::scores(std::span<const double> probabilities) const {
   Json by_label = Json::object();
@@ -59,11 +86,11 @@ Split with_targets(Dataset data, const Task& task, const Events& events) {
 
 Split slice(const Split& split, int64_t first, int64_t last) {
   Split part{split.data.slice(first, last)};
-  if (!split.data.is_labelled()) return part;
-  const int64_t offset = split.data.examples_of(first).first;
-  part.targets = {part.data.tokens.size(), split.targets.columns()};
-  for (int64_t example = 0; example < part.targets.rows(); ++example) {
-    std::ranges::copy(split.targets[offset + example], part.targets[example].begin());
+  if (!split.data.is_labelled() || part.data.tokens.size() == 0) return part;
+  const int64_t offset = split.targets_of(split.data.examples_of(first).first).first;
+  part.targets = {part.targets_of(part.data.tokens.size() - 1).second, split.targets.columns()};
+  for (int64_t i = 0; i < part.targets.rows(); ++i) {
+    std::ranges::copy(split.targets[offset + i], part.targets[i].begin());
   }
   return part;
 }

@@ -9,10 +9,14 @@
 
 namespace octavo {
 
-// A file with its targets: a row of them for each example, or none without labels.
+// A file with its targets: a row of them for each example, or for each token where words have the
+// labels. There are none without labels.
 struct Split {
   Dataset data;
   Matrix<float> targets;
+
+  // The rows [first, last) of `targets` that are an example's.
+  std::pair<int64_t, int64_t> targets_of(int64_t example) const;
 };
 
 // What the loss sees of a micro-batch.
@@ -34,6 +38,10 @@ struct Prior {
   double loss = 0;
 };
 
+// From the weight of each class among so many rows. Each gets half a row more, so one that has none
+// is unlikely and not impossible.
+Prior prior_of_classes(std::span<const double> totals, int64_t rows);
+
 using RowWeight = std::function<double(int64_t row)>;
 inline double equal_weight(int64_t) { return 1; }
 
@@ -52,6 +60,8 @@ class Task {
   // What the loss reads of each example, which is by default its row of the split's targets, as
   // standard scores if they are numbers. `split` must outlive them.
   virtual BatchFields batch_fields(const Split& split) const;
+  // How many terms an example's loss is the mean of. A step's loss is the mean of all terms.
+  virtual float terms(const Split&, int64_t /*example*/) const { return 1; }
   // The rows of each label, if the task has labels.
   virtual std::vector<int64_t> label_counts(const Split&) const { return {}; }
   // Rows that are alike, for a sample to have its share of each kind.
@@ -74,6 +84,10 @@ class Task {
 
   // `logits` has a row for each example, or for each token if the head does not pool.
   virtual Estimates decode(const Split& split, const Matrix<float>& logits) const;
+  // Whether estimates that were stored have the sizes that `decode` gives.
+  virtual bool could_give(const Dataset&, const Estimates& estimates) const {
+    return estimates.values.columns() == spec_.outputs();
+  }
   // Turns one example's outputs into its estimates.
   virtual void activate(std::span<double>) const {}
   // A row's loss, from its estimates.
@@ -103,6 +117,8 @@ class Task {
   // The members of a prediction but for `scores`, which has one for each label.
   virtual std::vector<std::string> fields() const = 0;
   virtual Json prediction(const Dataset& data, const Estimates& estimates, int64_t row) const = 0;
+  // With every member that a prediction for `data` may have, and null for each value.
+  virtual Json blank_prediction(const Dataset& data) const;
 
  protected:
   Json scores(std::span<const double> probabilities) const;

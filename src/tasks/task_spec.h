@@ -4,6 +4,7 @@
 #include "base/events.h"
 #include "base/scores.h"
 #include "data/columns.h"
+#include "models/config.h"
 
 namespace octavo {
 
@@ -22,7 +23,7 @@ struct MetricInfo {
 constexpr MetricInfo kLossMetric{.name = "loss", .is_lower_better = true};
 
 // How many of the task's labels a row has.
-enum class LabelsARow { kNone, kOne, kAny };
+enum class LabelsARow { kNone, kOne, kAny, kOneEachWord };
 
 // All that other folders may know of a task without making one. They never ask which it is.
 struct TaskInfo {
@@ -35,7 +36,7 @@ struct TaskInfo {
   bool strata_are_groups = false;  // Task::strata gives rows that must stay together.
 
   // ---- Its head
-  bool reads_each_token = false;
+  HeadKind head = HeadKind::kText;
   int64_t outputs = 1;                       // If it has no labels.
   std::vector<double> published_thresholds;  // For a model whose config has none.
 
@@ -54,6 +55,8 @@ struct TaskInfo {
   TaskSpec (*describe)(Dataset& train, bool is_exact, const Events& events) = nullptr;
   std::unique_ptr<Task> (*make)(const TaskSpec& spec) = nullptr;
 
+  // Whether it gives each text a label or a number, as a head or a loss of the user's own must.
+  bool is_of_whole_texts() const { return head == HeadKind::kText; }
   bool takes(std::string_view flag) const { return std::ranges::count(flags, flag) > 0; }
 };
 

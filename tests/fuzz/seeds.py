@@ -268,6 +268,10 @@ def exports_seeds(table: bytes) -> Iterator[bytes]:
     for document in ([task, task], columns, split):
         yield b"\2" + json.dumps(document).encode()
     yield b"\0__label__a __label__b, some text\nmore text __label__a\n"
+    yield b"\1-DOCSTART- -X- O\n\nNew NN B-LOC\nYork NN I-LOC\n\n# # O\n"
+    yield b"\1# a = b\n1\tin\tO\n2-3\tx\tO\n2\tYork\tS-LOC\n"
+    yield b'\3{"text": "in York", "label": [[3, 7, "LOC"], {"start": 0, "end": 1, "label": "X"}]}\n'
+    yield b'\3{"tokens": ["in", "York"], "tags": ["O", "B-LOC"]}\n'
     yield b"\0" + b"a;'it''s; so'\nb;plain\n" * 4
     yield b"\0" + bz2.compress(table)
     yield b"\0" + lzma.compress(table, preset=0)

@@ -1,5 +1,6 @@
 #include "data/data_source.h"
 #include "fuzz.h"
+#include "tasks/entities.h"
 #include "text/unicode.h"
 
 namespace octavo::fuzz {
@@ -21,7 +22,14 @@ const Target kTables("tables", [](std::string_view input) {
     for (const std::string& field : row.fields) require(is_utf8(field));
     return true;
   });
-  DataSource({table}, {}).read(nullptr, Events());
+  const Dataset data = DataSource({table}, {}).read(nullptr, Events()).data;
+  for (int64_t row = 0; data.form == Form::kWords && row < data.rows(); ++row) {
+    const Annotated own = read_annotated(data, row);
+    require(!own.tags || own.tags->size() == own.words.size());
+    for (const Entity& entity : own.entities) {
+      require(entity.first < entity.last && entity.last <= own.words.size());
+    }
+  }
 });
 
 }  // namespace octavo::fuzz

@@ -2,12 +2,15 @@
 
 import functools
 
+import pytest
 import torch
 from made_tokenizers import write_deberta_tokenizer, write_mmbert_tokenizer
+from reference import LAYOUTS
 from transformers import (
     AutoConfig,
     AutoModelForQuestionAnswering,
     AutoModelForSequenceClassification,
+    AutoModelForTokenClassification,
     AutoTokenizer,
     BertweetTokenizer,
 )
@@ -76,11 +79,25 @@ HEADS = {
     "qa": {},
 }
 
+TAGS = ["O", "B-LOC", "I-LOC", "B-PER", "I-PER"]
+# These have files of their own.
+OTHER_HEADS = {"tag": {"id2label": dict(enumerate(TAGS))}}
+AUTO_CLASSES = {"qa": AutoModelForQuestionAnswering, "tag": AutoModelForTokenClassification}
+
 load_tokenizer = functools.cache(AutoTokenizer.from_pretrained)
 
 
 def auto_class(task):
-    return AutoModelForQuestionAnswering if task == "qa" else AutoModelForSequenceClassification
+    return AUTO_CLASSES.get(task, AutoModelForSequenceClassification)
+
+
+def family_cases(*quick, without=()):
+    """Each family with a layout. All but the `quick` ones are slow."""
+    return [
+        pytest.param(family, list(LAYOUTS)[i % 3], marks=[pytest.mark.slow] * (family not in quick))
+        for i, family in enumerate(FAMILIES)
+        if family not in without
+    ]
 
 
 def load_export(folder, task):
@@ -89,7 +106,7 @@ def load_export(folder, task):
     return model.eval()
 
 
-def save_random(family, task, folder):
+def save_random(family, task, folder, **changes):
     """A model whose biases and norms are random too, and its tokenizer."""
     model_type, source, sizes = (FAMILIES | OTHERS)[family]
     folder.mkdir()
@@ -103,7 +120,8 @@ def save_random(family, task, folder):
     else:
         write_bertweet_tokenizer(folder)
         tokenizer = BertweetTokenizer.from_pretrained(folder)
-    config = AutoConfig.for_model(model_type, vocab_size=len(tokenizer), **sizes, **HEADS[task])
+    head = (HEADS | OTHER_HEADS)[task] | changes
+    config = AutoConfig.for_model(model_type, vocab_size=len(tokenizer), **sizes, **head)
     torch.manual_seed(1)
     model = auto_class(task).from_config(config).eval()
     with torch.no_grad():

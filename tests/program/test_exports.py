@@ -176,10 +176,9 @@ def test_rows_without_a_label_are_left_out(tmp_path, labels, kept):
         [[0, 0, 3], [0, 4, 0, 0], [0, 0]],
     ],
 )
-def test_spans_and_tags_are_refused_by_name(tmp_path, labels):
-    report = inspect(labelled(tmp_path, map(json.dumps, labels)))
-    assert report["task"] == "tag"
-    assert "does not do that task" in report["warnings"][0]
+def test_spans_and_tags_are_no_labels_of_whole_texts(tmp_path, labels):
+    report = inspect(labelled(tmp_path, map(json.dumps, labels)), task="multilabel")
+    assert "pass --task tag" in report["warnings"][0]
 
 
 def test_ids_are_no_text_and_a_title_is_read(tmp_path):

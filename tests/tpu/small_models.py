@@ -27,6 +27,7 @@ TASKS = {
     "multilabel": lambda folder: samples.write_lists(folder / "data.csv"),
     "regress": lambda folder: samples.write_scored_pairs(folder / "data.csv"),
     "qa": lambda folder: samples.write_squad(folder / "data.json", samples.questions(60)),
+    "tag": lambda folder: samples.FILES["tag"](folder, 240, 1),
 }
 
 

@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 import tomllib
 
+import samples
 from clusters import train_on
 from harness import FAKE_TPU, ROOT, TINY, TRAIN, octavo, write_csv
 from small_models import DEBERTA, FAMILIES, SMALL, TASKS, write_model
@@ -29,7 +30,7 @@ VARIANTS = [
     {"label_smoothing": 0.1},
     {"long_texts": "windows", "max_length": 12, "pooling": "cls"},
 ]
-REFUSED = {"qa": "pooling", "regress": "label_smoothing"}
+REFUSED = {"qa": {"pooling"}, "regress": {"label_smoothing"}, "tag": {"pooling"}}
 
 
 def faults_in(programs):
@@ -53,14 +54,19 @@ def assert_all_listed(record, names):
     assert faults_in(programs) == [], "use what tests/tpu/operations.toml lists, or add to it"
 
 
-@pytest.mark.parametrize("task", TASKS)
-@pytest.mark.parametrize("family", FAMILIES)
+def case(family, task):
+    """These heads differ little between families, so without --slow two families are enough."""
+    is_slow = task in samples.FILES and family not in ("bert", "modernbert")
+    return pytest.param(family, task, marks=[pytest.mark.slow] * is_slow)
+
+
+@pytest.mark.parametrize(("family", "task"), [case(f, task) for f in FAMILIES for task in TASKS])
 def test_every_family_and_task(family, task, record, tmp_path):
     data = TASKS[task](tmp_path)
     job = {"model": write_model(tmp_path / "model", family), "task": task, "target": "v5e-8"}
     for flags in VARIANTS:
         own = {"freeze": 0} if family == "albert" and "freeze" in flags else {}  # It has one layer.
-        if REFUSED.get(task) not in flags:
+        if REFUSED.get(task, set()).isdisjoint(flags):
             octavo("plan", plugin=FAKE_TPU, env=record, train=data, valid=data, **job | flags | own)
     assert_all_listed(record, {"train", "accumulate", "apply", "predict"})
 
