@@ -8,7 +8,7 @@ import re
 import statistics
 from collections import Counter
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -78,6 +78,13 @@ def valence(data: Path) -> Splits:
     return train, valid, test
 
 
+def feelings(data: Path) -> Splits:
+    """Its label is a list of three numbers."""
+    rows = [[text, values] for text, *values in read(data / "emobank/emobank.csv", 5, 2, 3, 4)]
+    train, valid, test = drawn(rows, 4000, 500, 2000)
+    return train, valid, test
+
+
 def read_conll(path: Path) -> Rows:
     """Each sentence's words, and their tags."""
     blocks = re.split(r"\n\s*\n", path.read_text(encoding="utf-8").strip())
@@ -126,6 +133,7 @@ class Job:
     task: str
     metric: str
     splits: Callable[[Path], Splits]
+    targets: tuple[str, ...] = ()  # The columns of several numbers.
 
     def write(self, rows: Rows, stem: Path) -> Path:
         """In the layout that trainer_tasks.py reads for the task."""
@@ -136,6 +144,9 @@ class Job:
             elif self.task == "tag":
                 for row in rows:
                     file.writelines([*(f"{w}\t{t}\n" for w, t in zip(*row, strict=True)), "\n"])
+            elif self.targets:
+                lines = [["text", *self.targets], *([text, *values] for text, values in rows)]
+                file.writelines("\t".join(line) + "\n" for line in lines)
             elif self.task == "regress":
                 header = ["text"] if len(rows[0]) == 2 else ["sentence1", "sentence2"]
                 file.writelines("\t".join(row) + "\n" for row in [[*header, "score"], *rows])
@@ -149,6 +160,12 @@ class Job:
         """The score of the best answer that is the same for every row."""
         if self.task in ("qa", "tag"):
             return 0
+        if self.targets:
+            columns = (
+                [[[row[1][i]] for row in rows] for rows in (train, test)]
+                for i in range(len(self.targets))
+            )
+            return statistics.fmean(replace(self, targets=()).prior(*own) for own in columns)
         if self.task == "regress":
             mean = statistics.fmean(float(row[-1]) for row in train)
             return math.sqrt(statistics.fmean((float(row[-1]) - mean) ** 2 for row in test))
@@ -170,6 +187,7 @@ JOBS = {
     "annoyance": Job("classify", "f1", annoyance),
     "emotions": Job("multilabel", "f1_macro", emotions),
     "valence": Job("regress", "rmse", valence),
+    "feelings": Job("regress", "rmse", feelings, ("V", "A", "D")),
     "similarity": Job("regress", "rmse", similarity),
     "questions": Job("qa", "f1", questions),
     "entities": Job("tag", "f1", entities),

@@ -93,7 +93,18 @@ class Bench:
     def train(self, run: Run, core: int, out: Path) -> Result:
         job, (train, valid, test) = JOBS[run.job], self.files[run.job]
         pinned = "taskset", "--cpu-list", str(core)
-        flags = "--model", self.args.model, "--train", train, "--out", out, "--seed", str(run.seed)
+        flags = [
+            "--model",
+            self.args.model,
+            "--train",
+            train,
+            "--out",
+            out,
+            "--seed",
+            str(run.seed),
+        ]
+        if job.targets:
+            flags += "--label", ",".join(job.targets)
         start = time.monotonic()
         if run.side == "trainer":
             script = sys.executable, Path(__file__).with_name("trainer_job.py")

@@ -16,7 +16,7 @@ from transformers import (
 )
 
 from step_log import note_event
-from trainer_tasks import TASKS
+from trainer_tasks import TASKS, Several
 
 
 class StepNotes(TrainerCallback):  # type: ignore[misc]
@@ -30,6 +30,7 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--model", required=True)
     parser.add_argument("--train", type=Path, required=True)
     parser.add_argument("--valid", type=Path)
+    parser.add_argument("--label", help="the columns of several numbers, in a file with a header")
     parser.add_argument("--epochs", type=float, default=1)
     parser.add_argument("--max-steps", type=int, default=-1)
     parser.add_argument("--learning-rate", type=float, default=TrainingArguments.learning_rate)
@@ -77,6 +78,8 @@ def main() -> None:
     set_seed(args.seed)
     tokenizer = AutoTokenizer.from_pretrained(args.model)
     task = TASKS[args.task](tokenizer, args.train, args.max_length, args.stride)
+    if args.label:
+        task = Several(tokenizer, args.train, args.max_length, args.stride, args.label.split(","))
     model = task.model(args.model)
     if args.tuned and model._supports_sdpa:
         model.set_attn_implementation("sdpa")

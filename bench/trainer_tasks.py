@@ -146,6 +146,32 @@ class Regress(Task):
         }
 
 
+@dataclass
+class Several(Task):
+    """A CSV file, or a TSV file with literal quotes, that has `text` and the targets' columns."""
+
+    targets: list[str]
+
+    def model(self, name: str) -> Any:
+        return AutoModelForSequenceClassification.from_pretrained(
+            name, num_labels=len(self.targets), problem_type="regression"
+        )
+
+    def examples(self, path: Path) -> list[Example]:
+        dialect = {} if path.suffix == ".csv" else {"delimiter": "\t", "quoting": csv.QUOTE_NONE}
+        header, *lines = read_rows(path, **dialect)
+        rows = [dict(zip(header, line, strict=True)) for line in lines]
+        labels = ([float(row[name]) for name in self.targets] for row in rows)
+        return self.encode((row["text"] for row in rows), labels=labels)
+
+    def scores(self, trainer: Any, path: Path) -> Scores:
+        values, truth, _ = trainer.predict(self.examples(path))
+        return {
+            "pearson": float(pearsonr(values, truth).statistic.mean()),
+            "rmse": float(root_mean_squared_error(truth, values)),
+        }
+
+
 class Answer(Task):
     """A SQuAD file. An example is a window."""
 

@@ -98,7 +98,36 @@ def write_lines(path, records):
     return path
 
 
-# For the tasks that test_every_task.py puts through the same checks: (folder, rows, seed) -> a file.
+def rated(count, seed=1):
+    """Messages with two scores of other sizes, of which the second is often missing."""
+    rng = random.Random(seed)
+    return [
+        (text, CLASSES.index(label) + 1, rng.choice([40 + len(text) % 7 * 5] * 3 + ["", "NA"]))
+        for text, label in rng.sample(messages(), count)
+    ]
+
+
+def voted(count, seed=1):
+    """Messages with each class's share of three votes, rounded."""
+    rng, rows = random.Random(seed), []
+    for text, label in rng.sample(messages(), count):
+        votes = [label, label, rng.choice(CLASSES)]
+        rows.append((text, *(round(votes.count(name) / 3, 2) for name in CLASSES)))
+    return rows
+
+
+# What test_every_task.py puts through the same checks: (folder, rows, seed) -> a file.
 FILES = {
     "tag": lambda folder, rows, seed: write_conll(folder / f"{seed}.conll", tagged(rows, seed)),
+    "regress-several": lambda folder, rows, seed: write_csv(
+        folder / f"{seed}.csv", ["text", "stars", "age"], rated(rows, seed)
+    ),
+    "classify-soft": lambda folder, rows, seed: write_csv(
+        folder / f"{seed}.csv", ["text", *CLASSES], voted(rows, seed)
+    ),
+}
+# What those files need.
+FLAGS = {
+    "regress-several": {"label": "stars,age"},
+    "classify-soft": {"task": "classify", "label": ",".join(CLASSES)},
 }

@@ -1,9 +1,9 @@
 """The user's own module, loss and metric, about which the program asks while it runs.
 
 A question is a dict. Its `subject` is "loss" or "metric", its `targets` are "class", "labels" or
-"numbers", and it gives the model's `outputs`. For a loss it says whether the classes are `soft`,
-and any `module_outputs`. For a metric it has the `labels` and `scores`, and a name that is
-`needed` for best_by.
+"numbers", and it gives the model's `outputs`. For a loss it says how many `columns` the targets
+have, whether the classes are `soft`, and any `module_outputs`. For a metric it has the `labels`
+and `scores`, and a name that is `needed` for best_by.
 """
 
 from __future__ import annotations
@@ -20,7 +20,7 @@ from octavo._frames import comes_from
 
 Json = dict[str, Any]
 Metric = Callable[[Any, Any], Any]
-RESERVED = {"loss", "count", "classes", "confusion", "by"}  # Members of every set of scores.
+RESERVED = {"loss", "count", "classes", "confusion", "by", "targets"}  # Members of the scores.
 
 
 def is_module(model: Any) -> bool:
@@ -68,10 +68,10 @@ class Answers:
 
         assert self._metric is not None
         labels, scores = (numpy.array(question[key], float) for key in ("labels", "scores"))
-        if question["targets"] != "labels":
+        if question["targets"] != "labels" and labels.shape[1] == 1:
             labels = labels[:, 0]
         if question["targets"] == "numbers":
-            scores = scores[:, 0]
+            scores = scores.reshape(labels.shape)
         elif (labels == labels.round()).all():
             labels = labels.astype(int)
         result = self._metric(labels, scores)

@@ -14,6 +14,7 @@ from octavo._frames import is_pandas
 
 # A row begins with one of them, or with its id.
 FIELDS = ("label", "labels", "value", "answer", "entities")
+OBJECTS = ("values", "grades", "scores")  # Each member is a column, such as score_spam.
 LISTS = ("entities", "tags")  # In CSV, their cells are JSON.
 GUARDED = re.compile(r"'(\s*[-=+@]|[\t\r])")  # A CSV file has an apostrophe before a formula.
 
@@ -30,6 +31,10 @@ def meanings(names: Collection[str]) -> dict[str, Any]:
     return {name: name for name in names}
 
 
+def is_id(column: str) -> bool:
+    return column not in FIELDS and not column.startswith("value_")
+
+
 def typed(column: Collection[str]) -> list[Any]:
     known = meanings(set(column) - {""})
     return [known.get(text) for text in column]
@@ -43,9 +48,10 @@ def read_rows(path: Path, data: Any) -> pandas.DataFrame:
             row["label"] = labels[row["label"]]
         if labels and isinstance(row.get("labels"), list):
             row["labels"] = [labels[label] for label in row["labels"]]
-        row |= {f"score_{label}": score for label, score in row.pop("scores", {}).items()}
+        for name in OBJECTS:
+            row |= {f"{name[:-1]}_{key}": value for key, value in row.pop(name, {}).items()}
     predictions = pandas.DataFrame(rows)
-    if rows and (first := predictions.columns[0]) not in FIELDS:
+    if rows and is_id(first := predictions.columns[0]):
         predictions[first] = typed([row[first] for row in rows])
     return aligned(predictions, data)
 
@@ -67,7 +73,7 @@ def read_csv(path: Path) -> pandas.DataFrame:
     labels, rows = meanings(names), pandas.DataFrame(index=text.index)
     for name, column in text.items():
         cells = [cell[1:] if GUARDED.match(cell) else cell for cell in column]
-        if name in ("value", "score") or str(name).startswith("score_"):
+        if name in ("value", "score") or str(name).startswith(("score_", "value_")):
             rows[name] = [float(cell or "nan") for cell in cells]
         elif name in LISTS:
             rows[name] = [json.loads(cell or "null") for cell in cells]
@@ -92,7 +98,7 @@ def aligned(predictions: pandas.DataFrame, data: Any) -> pandas.DataFrame:
         return predictions
     predictions.index = frame.index
     first = predictions.columns[0]
-    if first not in FIELDS:
+    if is_id(first):
         if first in getattr(frame, "columns", []):
             predictions[first] = frame[first].array
         elif first in frame.index.names:

@@ -26,6 +26,14 @@ Metrics metrics_from_json(const Json& json) {
   return metrics;
 }
 
+Named<Metrics> table_from_json(const Json& json) {
+  Named<Metrics> table;
+  for (const auto& item : json.items()) {
+    if (item.value().is_object()) table.add(item.key(), metrics_from_json(item.value()));
+  }
+  return table;
+}
+
 }  // namespace
 
 Named<double> Metrics::defined() const {
@@ -49,6 +57,9 @@ void to_json(Json& json, const Scores& scores) {
   for (const auto& [name, metrics] : scores.groups) {
     append_member(json["by"], name, metrics_to_json(metrics));
   }
+  for (const auto& [name, metrics] : scores.targets) {
+    append_member(json["targets"], name, metrics_to_json(metrics));
+  }
 }
 
 void from_json(const Json& json, Scores& scores) {
@@ -59,10 +70,8 @@ void from_json(const Json& json, Scores& scores) {
     scores.classes.rows.push_back(
         {item.key(), row.count, row["precision"], row["recall"], row["f1"]});
   }
-  const Json groups = json.value("by", Json::object());
-  for (const auto& item : groups.items()) {
-    scores.groups.add(item.key(), metrics_from_json(item.value()));
-  }
+  scores.groups = table_from_json(json.value("by", Json::object()));
+  scores.targets = table_from_json(json.value("targets", Json::object()));
   if (json.contains("confusion")) {
     auto& confusion = scores.classes.confusion.emplace();
     if (json.at("confusion").is_null()) return;

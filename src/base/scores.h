@@ -41,7 +41,8 @@ struct ClassTable {
 
 struct Scores : Metrics {
   ClassTable classes;
-  Named<Metrics> groups;  // Those of --metrics-by.
+  Named<Metrics> groups;   // Those of --metrics-by.
+  Named<Metrics> targets;  // Of each, where several numbers are predicted.
 };
 
 void to_json(Json& json, const Scores& scores);

@@ -61,6 +61,7 @@ std::shared_ptr<const StepLoss> ask_for_loss(const Settings& settings, const Cor
     }
   }
   Json question = question_on("loss", task);
+  question["columns"] = corpus.task->target_columns();
   question["soft"] = has_fractions(corpus.train->targets);
   question["module_outputs"] = config.head.module ? Json(config.head.module->outputs()) : Json();
   const Json answer = caller.ask(question, events);

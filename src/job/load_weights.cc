@@ -43,9 +43,14 @@ std::optional<TaskSpec> keep_head(const Job& job, const HeadMetadata& earlier,
 
 // Whether numbers of that deviation and mean can be learnt in the `other` ones' standard scores.
 bool is_near(const Rescaling& own, const Rescaling& other) {
-  const double unit = other ? other.scales[0] : 1, origin = other ? other.offsets[0] : 0;
-  return std::abs(own.offsets[0] - origin) < 4 * unit && own.scales[0] > unit / 4 &&
-         own.scales[0] < 4 * unit;
+  for (size_t i = 0; i < own.scales.size(); ++i) {
+    const double unit = other ? other.scales[i] : 1, origin = other ? other.offsets[i] : 0;
+    if (std::abs(own.offsets[i] - origin) >= 4 * unit || own.scales[i] <= unit / 4 ||
+        own.scales[i] >= 4 * unit) {
+      return false;
+    }
+  }
+  return true;
 }
 
 // Of the encoder and of the head. Reading them finds a damaged tensor now. A frozen weight counts
@@ -72,12 +77,12 @@ struct HeadStart {
 HeadStart start_head(const Job& job, const Corpus& corpus, const HeadMetadata* earlier) {
   if (job.settings.is_version_1() || job.model.config.head.module) return {};
   const bool is_custom = job.model.config.head.custom != nullptr;  // Nothing can be folded into it.
-  const auto [outputs, loss] = corpus.prior();
+  const auto [outputs, loss, deviations] = corpus.prior();
   if (!corpus.task->spec().info->has_numbers || job.has_own_loss()) {
     if (is_custom || earlier != nullptr) return {};
     return {.folded = {std::vector(outputs.size(), 1.0), outputs}};
   }
-  Rescaling standard{{loss > 0 ? std::sqrt(loss) : 1}, outputs};
+  Rescaling standard{deviations, outputs};
   if (earlier == nullptr) return {standard};
   if (is_custom) return {earlier->standard};
   if (is_near(standard, earlier->standard)) standard = earlier->standard;
@@ -114,7 +119,7 @@ LoadedJob load_weights(const Job& job, const Events& events) {
                    .family = std::string(config.family->model_type),
                    .layers = std::ssize(config.layers),
                    .width = config.width,
-                   .classes = task.labels,
+                   .classes = task.info->labels_a_row != LabelsARow::kNone ? task.labels : Names(),
                    .positive = task.positive_label(),
                    .new_weights = fresh});
   if (!config.has_standard_head()) events.note(foreign_head_warning(config));

@@ -140,7 +140,7 @@ struct CommonOptions {
          {.flag = "--label",
           .option = &columns.label,
           .value = {"COL[,COL..]"},
-          .help = "The column of labels, or one of 0 and 1 for each label",
+          .help = "The column of labels, or one for each label, class or number to predict",
           .usual = "by its usual names",
           .record = Record::kAlways,
           .list = ListForm::kOnce},

@@ -29,7 +29,8 @@ HeadMaker head_of() {
 }
 
 // Gives each slot's loss: [slots, 1], finite in empty slots too, whose targets are 0. The targets
-// are [slots, 1] with a class's index or the number, or [slots, outputs] with each label's 0 or 1.
+// are [slots, 1] with a class's index or the number, or [slots, outputs] with each label's 0 or 1,
+// each class's probability, or each number, which is NaN where it is missing.
 using Loss = std::function<Tensor(const Tensor& logits, const Tensor& targets)>;
 
 struct Custom {

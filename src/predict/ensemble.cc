@@ -130,7 +130,8 @@ Member load(const Source& source, const std::vector<Input>& inputs, ColumnReques
 
   ColumnNames preferred = trained.columns;
   preferred.id = request.preferred.id;
-  if (!trained.is_ours && member.task.info->labels_a_row == LabelsARow::kAny) {
+  const TaskInfo& info = *member.task.info;
+  if (!trained.is_ours && (info.labels_a_row == LabelsARow::kAny || info.has_numbers)) {
     preferred.label = member.task.labels;
   }
   request.preferred = preferred;
@@ -181,13 +182,14 @@ std::vector<double> mean_thresholds(const std::vector<Member>& members) {
   for (const Member& member : members) {
     const std::vector<size_t> places = places_in(members[0], member);
     std::vector<double> own = member.task.thresholds;
-    if (own.empty()) continue;
+    if (own.empty() || member.task.grades != members[0].task.grades) continue;
     mean.resize(own.size());
     ++count;
     const TaskSpec& first = members[0].task;
     if (first.is_binary() && places[first.positive] != member.task.positive) own[0] = 1 - own[0];
+    const size_t each = places.empty() ? 0 : own.size() / places.size();  // For each label.
     for (size_t i = 0; i < own.size(); ++i) {
-      mean[i] += (own[own.size() == 1 ? 0 : places[i]] - mean[i]) / count;
+      mean[i] += (own[each == 0 ? i : places[i / each] * each + i % each] - mean[i]) / count;
     }
   }
   return mean;

@@ -24,7 +24,8 @@ std::string format_in_words(const Json& format) {
 }
 
 std::string label_in_words(const Json& label) {
-  if (label.is_array()) return "[" + quote_some(label.get<std::vector<std::string>>()) + "]";
+  if (label.is_array() && std::ranges::all_of(label, &Json::is_string))
+    return "[" + quote_some(label.get<std::vector<std::string>>()) + "]";
   return label.is_string() ? quote(label.get<std::string>()) : to_line(label);
 }
 

@@ -149,17 +149,17 @@ Html class_sections(const ClassTable& classes) {
   return html += section("Scores by class", table(rows));
 }
 
-Html group_scores(const Scores& scores) {
-  if (scores.groups.empty()) return {};
+Html scores_by(std::string_view kind, const Named<Metrics>& parts, const Scores& scores) {
+  if (parts.empty()) return {};
   const Named<double> metrics = scores.defined();
-  Html rows(R"(<tr><th>group</th><th class="n">rows</th>)");
+  Html rows(R"(<tr><th>{}</th><th class="n">rows</th>)", kind);
   for (const auto& metric : metrics) rows += Html(R"(<th class="n">{}</th>)", metric.first);
-  for (size_t listed = 0; const auto& [name, group] : scores.groups) {
+  for (size_t listed = 0; const auto& [name, group] : parts) {
     if (++listed > kMostClassesListed) break;
     rows += Html(R"(<tr><td>{}</td><td class="n">{}</td>)", name, with_commas(group.count));
     for (const auto& metric : metrics) rows += score_cell(group[metric.first]);
   }
-  return table(rows);
+  return section(fmt::format("Scores by {}", kind), table(rows));
 }
 
 Html worst_mistakes(const History& run) {
@@ -215,7 +215,8 @@ std::string run_page(const History& run, bool is_live) {
   body += section("Where the time went", time_spent(run));
   if (run.best) {
     body += class_sections(run.best->valid.classes);
-    body += section("Scores by group", group_scores(run.best->valid));
+    body += scores_by("target", run.best->valid.targets, run.best->valid);
+    body += scores_by("group", run.best->valid.groups, run.best->valid);
     body += worst_mistakes(run);
   }
   body += section("Notes", notes.empty() ? Html() : Html("<ul>{}</ul>", notes));

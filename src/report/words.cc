@@ -86,11 +86,13 @@ Names score_tables(const Scores& scores) {
     }
   };
   tell_of_rest(scores.classes.rows.size());
-  for (size_t shown = 0; const auto& [name, metrics] : scores.groups) {
-    if (++shown > kMostRows) break;
-    lines.push_back(fmt::format("  {}: {}", quote(name), scores_in_words(metrics)));
+  for (const Named<Metrics>* table : {&scores.targets, &scores.groups}) {
+    for (size_t shown = 0; const auto& [name, metrics] : *table) {
+      if (++shown > kMostRows) break;
+      lines.push_back(fmt::format("  {}: {}", quote(name), scores_in_words(metrics)));
+    }
+    tell_of_rest(table->size());
   }
-  tell_of_rest(scores.groups.size());
   return lines;
 }
 

@@ -13,8 +13,9 @@ struct RowsHeader {
   std::vector<double> thresholds;
   std::string metric, file, text, text_pair, id, group;
   Names label;
+  std::optional<Grades> grades;
   OCTAVO_JSON_MEMBERS(task, labels, positive, thresholds, metric, file, text, text_pair, id, group,
-                      label)
+                      label, grades)
 };
 
 namespace {
@@ -38,7 +39,7 @@ void write_rows(const fs::path& path, const OutOfFold& all, const Dataset& data,
   const auto put = [&](const Json& line) { file.write(to_line(line) + "\n"); };
   put(RowsHeader{std::string(all.task.info->name), all.task.labels, all.task.positive,
                  all.task.thresholds, all.metric, data.name, columns.text, columns.text_pair,
-                 columns.id, columns.group, columns.label});
+                 columns.id, columns.group, columns.label, all.task.grades});
   for (int64_t row = 0, gap = 0; row <= data.rows(); ++row) {
     for (; gap < data.gaps.size() && data.gaps[gap] == row; ++gap) {
       put({{"gap", data.gap_ids[gap]}});
@@ -75,6 +76,7 @@ Estimated read_estimated(const ModelStore& store, std::string_view name, OutOfFo
   };
   const RowsHeader header = next_line();
   all.task = {find_task(header.task), header.labels, header.thresholds, header.positive};
+  if (header.grades && header.grades->is_sound()) all.task.grades = header.grades;
   all.metric = header.metric;
   if (all.task.info == nullptr || all.task.positive > 1) throw Damage("its task is unknown");
 

@@ -81,7 +81,11 @@ double calibrate_softmax(const Matrix<float>& logits, const Matrix<float>& targe
         second += e * x * x;
         plain += x / static_cast<double>(row.size());
       }
-      const double right = row[static_cast<size_t>(targets[rows[i]][0])] - most;
+      const std::span<const float> own = targets[rows[i]];
+      const double right =
+          (own.size() > 1 ? std::inner_product(own.begin(), own.end(), row.begin(), 0.0)
+                          : row[static_cast<size_t>(own[0])]) -
+          most;
       const double wanted = std::lerp(right, plain, doubt), mean = first / total;
       bowl.loss += std::log(total) - at.scale * wanted;
       bowl.s += mean - wanted;

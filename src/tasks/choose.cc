@@ -162,6 +162,26 @@ class Judge {
   Names distinct_;
 };
 
+// A slip among marks of 0 and 1 must not make them numbers.
+Choice of_several_columns(const Dataset& train) {
+  int64_t others = 0;
+  for (const auto& [label, cells] : spellings_in(train.labels)) {
+    if (!is_share(label) && parse_score(label).value_or(-1) != -1) others += cells;
+  }
+  if (50 * others > train.labels.size() && others > 1) {
+    return {&kRegress, "there are several label columns, with numbers beyond 0 and 1"};
+  }
+  bool are_shares = true;
+  for (int64_t row = 0; are_shares && row < train.rows(); ++row) {
+    are_shares = shares_of_classes(train, row).has_value();
+  }
+  return {&kMultilabel,
+          are_shares
+              ? "there are several label columns. Each row's add up to 1, so if they are the "
+                "probabilities of classes, pass --task classify"
+              : "there are several label columns"};
+}
+
 }  // namespace
 
 Choice infer_task(const Dataset& train, bool has_exact_labels) {
@@ -171,9 +191,7 @@ Choice infer_task(const Dataset& train, bool has_exact_labels) {
   if (train.form == Form::kWords) {
     return {&kTag, quote(train.columns.label[0]) + " labels parts of each text"};
   }
-  if (train.columns.label.size() > 1) {
-    return {&kMultilabel, "there are several label columns"};
-  }
+  if (train.columns.label.size() > 1) return of_several_columns(train);
   const LabelIndex declared(train.classes);
   if (!train.classes.empty() && train.labels.all_of([&](std::string_view label) {
         return label.empty() || says_no_label(label) || declared.find(label);

@@ -1,7 +1,7 @@
 // One class for each text. A target is the class's index. With two classes it may lie between 0 and
 // 1, and is then the probability of the second, so soft and hard labels train the same head.
+// Where a file has a column for each class, the targets are those probabilities.
 #include <algorithm>
-#include <array>
 #include <cmath>
 
 #include "graph/fused.h"
@@ -51,7 +51,8 @@ double binary_metric(std::string_view name, const Tally& positive, double rows) 
 }
 
 TaskSpec find_classes(Dataset& train, bool is_exact, const Events& events) {
-  require_one_label_column(train, kClassify);
+  if (train.columns.label.size() > 1)
+    return {.labels = train.columns.label, .has_soft_labels = true};
   Spellings spellings = with_sole_items(spellings_in(train.labels));
   std::erase_if(spellings,
                 [](const auto& entry) { return structured_list(entry.first).has_value(); });
@@ -65,8 +66,10 @@ class Classify : public Task {
   explicit Classify(const TaskSpec& spec)
       : Task(spec), classes_(spec.labels.size()), index_(spec.labels) {}
 
+  int64_t target_columns() const override { return spec().has_soft_labels ? spec().outputs() : 1; }
+
   Matrix<float> targets(const Dataset& data, BadRows& bad) const override {
-    require_one_label_column(data, kClassify);
+    if (data.columns.label.size() > 1) return soft_targets(data, bad);
     LargeVector<std::optional<float>> of_value(data.labels.value_count());
     for (int32_t code = 0; code < std::ssize(of_value); ++code) {
       of_value[code] = target_of(data.labels.value(code));
@@ -96,6 +99,7 @@ class Classify : public Task {
   }
 
   Json label(const Split& split, int64_t row) const override {
+    if (split.targets.columns() > 1) return split.targets[row];
     const float target = split.targets[row][0];
     if (target == std::floor(target)) return spec().labels[static_cast<size_t>(target)];
     return *parse_score(sole_item(split.data.label(row)));
@@ -114,7 +118,9 @@ class Classify : public Task {
   Tensor losses(const LossInputs& in) const override {
     // Arithmetic picks the target, since a TPU is slow to gather single elements.
     const Tensor exact =
-        maximum(1 - abs(in.targets - iota(in.targets.type(), spec().outputs())), 0);
+        spec().has_soft_labels
+            ? in.targets
+            : maximum(1 - abs(in.targets - iota(in.targets.type(), spec().outputs())), 0);
     const Tensor wanted = exact * (1 - in.smoothing) + in.smoothing / static_cast<double>(classes_);
     return -row_sum(wanted * log_softmax(in.logits));
   }
@@ -150,7 +156,8 @@ class Classify : public Task {
     if (std::ranges::min(label_counts(split)) < kLeastOfASideToCalibrate) return {};
     LargeVector<float> leads;
     for (const int64_t row : rows) leads.push_back(logits[row][1] - logits[row][0]);
-    const auto [scale, offset] = calibrate_sigmoid(leads, Columnwise(split.targets, rows)[0]);
+    const auto [scale, offset] =
+        calibrate_sigmoid(leads, Columnwise(split.targets, rows)[split.targets.columns() - 1]);
     return {{scale, scale}, {0, offset}};
   }
 
@@ -221,6 +228,25 @@ class Classify : public Task {
   }
 
  private:
+  Matrix<float> soft_targets(const Dataset& data, BadRows& bad) const {
+    const std::vector<size_t> places = places_of_columns(data, spec().labels);
+    Matrix<float> targets(data.rows(), spec().outputs());
+    for (int64_t row = 0; row < data.rows(); ++row) {
+      if (const auto own = shares_of_classes(data, row)) {
+        for (size_t c = 0; c < classes_; ++c)
+          targets[row][places[c]] = static_cast<float>((*own)[c]);
+        continue;
+      }
+      Names cells;
+      for (size_t c = 0; c < classes_; ++c) cells.emplace_back(data.label(row, c));
+      bad.add(row,
+              "the labels {} are not probabilities that add up to 1\ncorrect the row, or pass "
+              "--task multilabel if a text may have several labels",
+              quote_some(cells));
+    }
+    return targets;
+  }
+
   void report(std::string_view label, int64_t row, BadRows& bad) const {
     const std::optional<Names> items = structured_list(label);
     if (!items || items->size() == 1) return index_.report(sole_item(label), row, bad);
@@ -237,16 +263,23 @@ class Classify : public Task {
     return index_.find(label);
   }
 
-  // A soft target of exactly one half counts as the class "1".
+  // The likeliest. A lone soft target of exactly one half counts as the class "1".
   size_t actual(const Split& split, int64_t row) const {
+    const std::span<const float> all = split.targets[row];
+    if (all.size() > 1) return std::ranges::max_element(all) - all.begin();
     const float target = split.targets[row][0];
     return target == 0.5F ? *index_.find("1") : std::lround(target);
   }
 
-  // The classes on either side of a row's target, each with its probability.
-  static std::array<std::pair<size_t, double>, 2> shares(const Split& split, int64_t row) {
+  // The classes that a row may have, each with its probability.
+  static std::vector<std::pair<size_t, double>> shares(const Split& split, int64_t row) {
+    if (split.targets.columns() > 1) {
+      std::vector<std::pair<size_t, double>> all;
+      for (const float share : split.targets[row]) all.emplace_back(all.size(), share);
+      return all;
+    }
     const double target = split.targets[row][0], below = std::floor(target);
-    return {{{below, 1 - (target - below)}, {std::ceil(target), target - below}}};
+    return {{below, 1 - (target - below)}, {std::ceil(target), target - below}};
   }
 
   Scored scored_as(size_t c, std::span<const double> scores, const Split& split, Rows rows) const {

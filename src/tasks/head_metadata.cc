@@ -45,6 +45,9 @@ std::optional<TaskSpec> read_task(const ConfigReader& read) {
   TaskSpec task{named != nullptr ? named : implied_task(read)};
   if (task.info == nullptr) return std::nullopt;
   if (task.info->labels_a_row != LabelsARow::kNone) task.labels = read_labels(read);
+  // Without id2label, transformers' default of two outputs may just be left over.
+  if (task.info->has_numbers && read.get("id2label", Json()).size() > 1)
+    task.labels = read_labels(read);
   task.positive = positive_class(task, "");
   return task;
 }
@@ -123,6 +126,10 @@ HeadMetadata HeadMetadata::read(const Pretrained& model) {
   task.thresholds = ours.get("thresholds", task.thresholds);
   task.positive = ours.get("positive", task.positive);
   task.max_answer_length = ours.size("max_answer_length", task.max_answer_length);
+  if (const ConfigReader grades = ours.within("grades"); !ours.get("grades", Json()).is_null()) {
+    task.grades = {grades.get<int64_t>("lowest", 0), grades.get<int64_t>("highest", 0)};
+    if (!task.grades->is_sound()) read.damaged("its grades are no range");
+  }
   const auto read_rescaling = [&](const char* key) {
     Rescaling own{ours.within(key).get("scales", std::vector<double>()),
                   ours.within(key).get("offsets", std::vector<double>())};
@@ -149,12 +156,12 @@ HeadMetadata HeadMetadata::read_base(const Pretrained& model) try {
 }
 
 void HeadMetadata::fit_to(int64_t stored_outputs) {
-  if (is_ours || !task || task->labels.empty() || stored_outputs == 0 ||
-      stored_outputs == task->outputs()) {
+  if (is_ours || !task || (task->labels.empty() && !task->info->has_numbers) ||
+      stored_outputs == 0 || stored_outputs == task->outputs()) {
     return;
   }
   task = TaskSpec{task->info == &kClassify && stored_outputs == 1 ? &kRegress : task->info};
-  for (int64_t i = 0; task->info != &kRegress && i < stored_outputs; ++i) {
+  for (int64_t i = 0; (task->info != &kRegress || stored_outputs > 1) && i < stored_outputs; ++i) {
     task->labels.push_back(fmt::format("LABEL_{}", i));
   }
 }
@@ -195,6 +202,7 @@ Json HeadMetadata::write(const Pretrained& base, const ModelConfig& config) cons
   }
   if (task->is_binary()) ours["positive"] = task->positive;
   if (!task->thresholds.empty()) ours["thresholds"] = task->thresholds;
+  if (task->grades) ours["grades"] = *task->grades;
   if (task->rescaling) ours["rescaling"] = task->rescaling.to_json();
   if (standard) ours["standard"] = standard.to_json();
   return json;

@@ -49,6 +49,19 @@ bool is_soft(const Names& distinct) {
   return std::ranges::any_of(distinct, is_fraction) && std::ranges::all_of(distinct, is_share);
 }
 
+std::optional<std::vector<double>> shares_of_classes(const Dataset& data, int64_t row) {
+  std::vector<double> shares;
+  double sum = 0;
+  for (size_t c = 0; c < data.columns.label.size(); ++c) {
+    sum += shares.emplace_back(parse_share(data.label(row, c)).value_or(NAN));
+  }
+  // Each may have been rounded to two digits.
+  const double slack = std::min(0.1, 0.005 * static_cast<double>(shares.size() + 1));
+  if (!(std::abs(sum - 1) <= slack)) return std::nullopt;
+  for (double& share : shares) share /= sum;
+  return shares;
+}
+
 bool is_list(std::string_view label) { return parse_list(label).size() > 1 || is_bracketed(label); }
 
 bool is_bracketed(std::string_view label) {

@@ -27,6 +27,9 @@ std::string label_column(const Dataset& data);
 bool is_fraction(const std::string& label);
 // Whether they could be the probabilities of one class.
 bool is_soft(const Names& distinct);
+// A row's label columns, if they are probabilities that add up to 1 but for rounding. The sum of
+// those that it gives is exact.
+std::optional<std::vector<double>> shares_of_classes(const Dataset& data, int64_t row);
 bool is_list(std::string_view label);
 // A list that leaves no doubt of being one.
 bool is_bracketed(std::string_view label);

@@ -212,6 +212,21 @@ std::optional<std::vector<std::string>> match_head(std::vector<std::string> labe
   return labels.size() == outputs.size() && is_numbered ? std::optional(labels) : std::nullopt;
 }
 
+std::vector<size_t> places_of_columns(const Dataset& data, const Names& outputs) {
+  const Names& names = data.columns.label;
+  const auto in_order = match_head(names, outputs);
+  if (!in_order) {
+    throw InputError(
+        "{} has the label columns {}\nthe model is trained on {}\nname those with --label",
+        data.name, quote_some(names), quote_some(outputs));
+  }
+  std::vector<size_t> places;
+  for (const std::string& name : names) {
+    places.push_back(std::ranges::find(*in_order, name) - in_order->begin());
+  }
+  return places;
+}
+
 std::optional<std::vector<std::string>> numbered_instead(const Dataset& data,
                                                          const std::vector<std::string>& labels) {
   const auto has_numbers = [](std::string_view label) {

@@ -63,6 +63,10 @@ bool differ_in_case_alone(const Names& a, const Names& b);
 std::optional<std::vector<std::string>> match_head(std::vector<std::string> labels,
                                                    const std::vector<std::string>& outputs);
 
+// The output for each label column of `data`. A head that only numbers its outputs takes them in
+// order. It refuses other columns.
+std::vector<size_t> places_of_columns(const Dataset& data, const Names& outputs);
+
 // "0", "1" and so on, if `data` gives only numbers in one column, where `labels` are words.
 std::optional<std::vector<std::string>> numbered_instead(const Dataset& data,
                                                          const std::vector<std::string>& labels);

@@ -82,7 +82,7 @@ class Multilabel : public Task {
   Matrix<float> targets(const Dataset& data, BadRows& bad) const override {
     Matrix<float> targets(data.rows(), target_columns());
     if (data.columns.label.size() > 1 || data.columns.label == spec().labels) {
-      const std::vector<size_t> places = places_of_columns(data);
+      const std::vector<size_t> places = places_of_columns(data, spec().labels);
       for (int64_t row = 0; row < data.rows(); ++row) {
         for (size_t c = 0; c < labels_; ++c) targets[row][places[c]] = share_in(data, row, c, bad);
       }
@@ -266,22 +266,6 @@ class Multilabel : public Task {
         index_.report(label, row, bad);
       }
     }
-  }
-
-  // The head's output for each label column. A head that only numbers them takes them in order.
-  std::vector<size_t> places_of_columns(const Dataset& data) const {
-    const std::vector<std::string>& names = data.columns.label;
-    const auto in_order = match_head(names, spec().labels);
-    if (!in_order) {
-      throw InputError(
-          "{} has the label columns {}\nthe model is trained on {}\nname those with --label",
-          data.name, quote_some(names), quote_some(spec().labels));
-    }
-    std::vector<size_t> places;
-    for (const std::string& name : names) {
-      places.push_back(std::ranges::find(*in_order, name) - in_order->begin());
-    }
-    return places;
   }
 
   static float share_in(const Dataset& data, int64_t row, size_t column, BadRows& bad) {

@@ -33,8 +33,9 @@ bool Submission::holds_classes(const TaskSpec& task) const {
 std::vector<Json::json_pointer> Submission::sources(const Task& task) const {
   const TaskSpec& spec = task.spec();
   const std::vector<std::string>& header = sample_.header();
-  const Json::json_pointer root, scores("/scores");
-  const Names scored = keys_of(task.blank_prediction({}).value("scores", Json::object()));
+  const std::string by_label = spec.info->has_numbers ? "values" : "scores";
+  const Json::json_pointer root, scores = root / by_label;
+  const Names scored = keys_of(task.blank_prediction({}).value(by_label, Json::object()));
   std::vector<Json::json_pointer> sources(header.size());
   for (size_t i = 0; i < header.size(); ++i) {
     if (i == id_) continue;
@@ -44,7 +45,7 @@ std::vector<Json::json_pointer> Submission::sources(const Task& task) const {
       sources[i] = root / "label";
     } else if (label != scored.end()) {
       sources[i] = scores / *label;
-    } else if (header.size() == 2) {
+    } else if (header.size() == 2 && task.fields()[0] != by_label) {
       sources[i] = spec.is_binary() && !wants_labels_ ? scores / spec.labels[spec.positive]
                                                       : root / task.fields()[0];
     } else {

@@ -35,6 +35,7 @@ const TaskInfo* parse_task(std::string_view name) {
 std::vector<MetricInfo> TaskSpec::metrics() const {
   std::vector<MetricInfo> own = info->metrics;
   if (!is_binary()) std::erase_if(own, std::mem_fn(&MetricInfo::needs_two_classes));
+  if (!grades) std::erase_if(own, std::mem_fn(&MetricInfo::needs_grades));
   return own;
 }
 

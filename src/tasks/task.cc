@@ -107,6 +107,7 @@ Scores score(const Task& task, const Split& split, const Estimates& estimates) {
   };
   const LargeVector<int64_t> all = all_rows(split);
   Scores scores{over(all), task.class_table(split, estimates, all)};
+  scores.targets = task.target_table(split, estimates, all);
 
   std::map<std::string_view, LargeVector<int64_t>> groups;
   for (int64_t row = 0; row < split.data.groups.size(); ++row) {

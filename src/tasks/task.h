@@ -36,6 +36,7 @@ struct Mistake {
 struct Prior {
   std::vector<double> outputs;  // Of the head.
   double loss = 0;
+  std::vector<double> deviations;  // Of numbers, around those outputs. None is 0.
 };
 
 // From the weight of each class among so many rows. Each gets half a row more, so one that has none
@@ -110,14 +111,16 @@ class Task {
   virtual Named<double> metrics(const Split& split, const Estimates& estimates,
                                 Rows rows) const = 0;
   virtual ClassTable class_table(const Split&, const Estimates&, Rows) const { return {}; }
+  virtual Named<Metrics> target_table(const Split&, const Estimates&, Rows) const { return {}; }
 
   // Nothing, if the model has a labelled row right.
   virtual std::optional<Mistake> mistake(const Split&, const Estimates&, int64_t row) const = 0;
 
-  // The members of a prediction but for `scores`, which has one for each label.
+  // The members of a prediction but for any `scores`.
   virtual std::vector<std::string> fields() const = 0;
   virtual Json prediction(const Dataset& data, const Estimates& estimates, int64_t row) const = 0;
-  // With every member that a prediction for `data` may have, and null for each value.
+  // With every member that a prediction for `data` may have, and null for each value. By default
+  // those are the fields, and a score for each label.
   virtual Json blank_prediction(const Dataset& data) const;
 
  protected:

@@ -1,6 +1,8 @@
 // What is data about a task: its row in the table of tasks, and what a config.json holds of it.
 #pragma once
 
+#include <numeric>
+
 #include "base/events.h"
 #include "base/scores.h"
 #include "data/columns.h"
@@ -16,7 +18,7 @@ struct MetricInfo {
   std::string_view name;
   bool is_lower_better = false;
   double full_marks = 1;  // If higher is better.
-  bool needs_two_classes = false;
+  bool needs_two_classes = false, needs_grades = false;
   bool is_minor = false;  // The terminal leaves it out.
 };
 
@@ -84,6 +86,12 @@ struct Rescaling {
     }
   }
 
+  // Of the scales. It takes a squared error of standard scores to the user's units.
+  double mean_square() const {
+    return std::inner_product(scales.begin(), scales.end(), scales.begin(), 0.0) /
+           static_cast<double>(scales.size());
+  }
+
   Rescaling inverse() const {
     Rescaling back;
     for (size_t i = 0; i < scales.size(); ++i) {
@@ -103,18 +111,35 @@ struct Rescaling {
   }
 };
 
+// The range of scores that are whole numbers.
+struct Grades {
+  static constexpr int64_t kLargest = 1'000'000, kMostCuts = 100;
+
+  int64_t lowest = 0, highest = 0;
+  OCTAVO_JSON_MEMBERS(lowest, highest)
+
+  bool operator==(const Grades&) const = default;
+  int64_t cuts() const { return highest - lowest; }
+  bool is_sound() const {
+    return -kLargest <= lowest && lowest < highest && highest <= kLargest && cuts() <= kMostCuts;
+  }
+};
+
 constexpr int64_t kUsualAnswerLength = 30;
 
 struct TaskSpec {
   const TaskInfo* info = nullptr;
-  Names labels;  // In the order of the head's outputs.
+  Names labels;  // Or the names of several targets. In the order of the head's outputs.
   // For multilabel, the least probability at which each label is given; without any, 0.5. For qa,
   // how far "no answer" must outscore the best span; without one, every question is answered.
   // For two classes, the least probability of the positive one; without one, the likelier wins.
+  // For grades, the cut points of one target after another; without any, they lie halfway.
   std::vector<double> thresholds;
   size_t positive = 1;                             // Of two classes.
   int64_t max_answer_length = kUsualAnswerLength;  // In tokens.
   Rescaling rescaling;  // Of the head's outputs, where that is not folded into its weights.
+  std::optional<Grades> grades;  // If the numbers that it is trained on are such.
+  bool has_soft_labels = false;  // Whether it is trained on a probability for each class.
 
   int64_t outputs() const { return labels.empty() ? info->outputs : std::ssize(labels); }
   bool is_binary() const { return info->labels_a_row == LabelsARow::kOne && labels.size() == 2; }

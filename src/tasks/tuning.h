@@ -34,7 +34,8 @@ struct Calibration {
 // Platt's scaling of one logit for each row, whose target is a probability.
 Calibration calibrate_sigmoid(std::span<const float> logits, std::span<const float> targets);
 
-// One scale for all classes, which leaves the likeliest one as it is. A target is a class's index.
+// One scale for all classes, which leaves the likeliest one as it is. A row's targets are a class's
+// index, or a probability for each.
 double calibrate_softmax(const Matrix<float>& logits, const Matrix<float>& targets, Rows rows);
 
 }  // namespace octavo

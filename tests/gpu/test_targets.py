@@ -6,6 +6,7 @@ import re
 import pytest
 
 from harness import CUDA_PLUGINS, TRAIN, octavo, write_csv
+from samples import FILES, FLAGS
 from small_models import FAMILIES, SMALL, TASKS, write_model
 
 KAGGLE, CURRENT = CUDA_PLUGINS
@@ -48,6 +49,14 @@ def test_training_and_prediction(plan, tmp_path, family, task, target):
     narrow = {"t4": "xf16>", "h100": "xbf16>"}[target]
     products = re.findall(r'"stablehlo.dot_general".*', (tmp_path / "train.mlir").read_text())
     assert sum(narrow in product for product in products) > 0.8 * len(products)
+
+
+@pytest.mark.parametrize(
+    "kind", ["regress-several", pytest.param("classify-soft", marks=pytest.mark.slow)]
+)
+def test_the_other_kinds_of_labels(plan, tmp_path, kind):
+    figures = plan("t4", train=FILES[kind](tmp_path, 60, 1), **FLAGS[kind])
+    assert (figures["compiled"], figures["fits"]) == (["train"], True)
 
 
 def test_bert_base_takes_few_launches_and_bytes(plan):

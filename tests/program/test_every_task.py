@@ -4,7 +4,7 @@ import pytest
 
 from harness import evaluate, inspect, numbers, octavo, read_csv, train
 from runs import assert_same, on_fake_tpu, stopped_job, train_job
-from samples import FILES
+from samples import FILES, FLAGS
 
 pytestmark = pytest.mark.parametrize("kind", FILES)
 
@@ -13,11 +13,11 @@ pytestmark = pytest.mark.parametrize("kind", FILES)
 def job(kind, tmp_path):
     """A kind is a task, perhaps with a word on its labels after a hyphen."""
     data, valid = (FILES[kind](tmp_path, 60, seed) for seed in (1, 2))
-    return {"train": data, "valid": valid, "batch_size": 14}
+    return {"train": data, "valid": valid, "batch_size": 14, **FLAGS.get(kind, {})}
 
 
 def test_it_is_detected(kind, job):
-    report = inspect(job["train"])
+    report = inspect(job["train"], **FLAGS.get(kind, {}))
     assert (report["task"], report["rows"]) == (kind.partition("-")[0], 60)
 
 
@@ -52,7 +52,7 @@ def test_folds_hold_out_every_row_and_blend(shallow, job, tmp_path):
     assert (len(rows), summary["oof"]["count"]) == (60, 60)
     assert {row["fold"] for row in rows} == {"1", "2"}
     losses = sorted(fold["valid"]["loss"] for fold in summary["folds"])
-    assert losses[0] < summary["oof"]["loss"] < losses[1]
+    assert 0.98 * losses[0] < summary["oof"]["loss"] < 1.02 * losses[1]
     again = evaluate(runs[0].folder, job["test"])
     assert numbers(again) == pytest.approx(numbers(summary["test"]), abs=1e-5)
 

@@ -71,6 +71,16 @@ def test_every_family_and_task(family, task, record, tmp_path):
     assert_all_listed(record, {"train", "accumulate", "apply", "predict"})
 
 
+@pytest.mark.parametrize("kind", samples.FLAGS)
+def test_the_other_kinds_of_labels(kind, record, tmp_path):
+    data = samples.FILES[kind](tmp_path, 60, 1)
+    job = {"model": write_model(tmp_path / "model", "bert"), "target": "v5e-8"}
+    octavo(
+        "plan", plugin=FAKE_TPU, env=record, train=data, valid=data, **job, **samples.FLAGS[kind]
+    )
+    assert_all_listed(record, {"train", "predict"})
+
+
 def dumped(tmp_path, family, config=None, **flags):
     model = write_model(tmp_path / "model", family, config)
     octavo(

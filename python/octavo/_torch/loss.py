@@ -23,16 +23,20 @@ def forms_of(question: dict[str, Any], finish: Callable[[Any], Any]) -> Iterator
     """The ways in which a loss may want its arguments, the most usual first."""
 
     def classes(logits: Any, targets: Any, _: Any) -> tuple[Any, Any]:
-        return finish(logits), torch.cat([1 - targets, targets], 1) if question[
-            "soft"
-        ] else targets[:, 0].long()
+        if question["columns"] > 1:
+            return finish(logits), targets
+        is_soft = question["soft"]
+        return finish(logits), torch.cat([1 - targets, targets], 1) if is_soft else targets[
+            :, 0
+        ].long()
 
     def as_they_are(logits: Any, targets: Any, _: Any) -> tuple[Any, Any]:
         return finish(logits), targets
 
     def one_logit(logits: Any, targets: Any, positive: Any) -> tuple[Any, Any]:
         lead = (logits[:, 1:] - logits[:, :1]) * (2 * positive - 1)
-        return finish(lead), torch.where(positive == 1, targets, 1 - targets)
+        second = targets[:, 1:] if question["columns"] > 1 else targets
+        return finish(lead), torch.where(positive == 1, second, 1 - second)
 
     def with_flat_targets(form: Form) -> Form:
         return lambda *given: (form(*given)[0], form(*given)[1][:, 0])
@@ -79,11 +83,10 @@ def trace_loss(loss: Any, question: dict[str, Any], finish: Callable[[Any], Any]
         raise InputError(f"loss is the class {loss.__name__}\npass loss={loss.__name__}()")
     if isinstance(loss, nn.Module):
         loss = copy.deepcopy(loss).cpu().float()
-    columns = question["outputs"] if question["targets"] == "labels" else 1
     traced, errors = [], []
     for form in forms_of(question, finish):
         try:
-            traced.append(trace_form(loss, form, question["outputs"], columns))
+            traced.append(trace_form(loss, form, question["outputs"], question["columns"]))
         except Exception as error:
             errors.append(error)
         # Targets of the wrong shape often raise nothing, but are set against every row's output.
