@@ -140,8 +140,8 @@ StepReport Trainer::finish(const Step& step) const {
   if (report.has_overflowed || (std::isfinite(report.loss) && std::isfinite(report.grad_norm))) {
     // A squared error is told in the user's units.
     if (const Rescaling& standard = job_.corpus.task->spec().rescaling) {
-      report.loss = static_cast<float>(
-          std::min<double>(report.loss * std::pow(standard.scales[0], 2), FLT_MAX));
+      report.loss =
+          static_cast<float>(std::min<double>(report.loss * standard.mean_square(), FLT_MAX));
     }
     return report;
   }
