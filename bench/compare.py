@@ -38,6 +38,11 @@ JOBS = {
     "tweets-deberta": Job(DEBERTA, TWEETS, "--task classify --batch-size 32 --max-length 128"),
     "squad-minilm": Job(MINILM, SQUAD, "--task qa --batch-size 16 --max-length 384"),
     "feelings-minilm": Job(MINILM, "emobank/emobank.csv", "--label V,A,D --max-length 128"),
+    "endings-minilm": Job(
+        MINILM,
+        "codah/train.tsv",
+        "--task choice --text 2 --choices 3,4,5,6 --label 7 --max-length 128",
+    ),
     "entities-minilm": Job(MINILM, "wnut17/wnut17train.conll", "--task tag --max-length 128"),
 }
 

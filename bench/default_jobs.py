@@ -18,7 +18,7 @@ from squad import Question, read_questions
 Rows = list[Any]
 Splits = tuple[Rows, Rows, Rows]  # To train, to validate and to test.
 SPLITS = "train", "valid", "test"
-SUFFIXES = {"classify": ".csv", "qa": ".json", "tag": ".conll"}
+SUFFIXES = {"classify": ".csv", "qa": ".json", "tag": ".conll", "choice": ".csv"}
 ANNOYANCE = "3"
 
 
@@ -85,6 +85,15 @@ def feelings(data: Path) -> Splits:
     return train, valid, test
 
 
+def endings(data: Path) -> Splits:
+    """A row is a prompt, four endings and the right one's index."""
+    train, valid, test = (
+        read(data / f"codah/{name}.tsv", *range(1, 7), header=False, quoting=csv.QUOTE_NONE)
+        for name in ("train", "dev", "test")
+    )
+    return train, valid, test
+
+
 def read_conll(path: Path) -> Rows:
     """Each sentence's words, and their tags."""
     blocks = re.split(r"\n\s*\n", path.read_text(encoding="utf-8").strip())
@@ -144,6 +153,8 @@ class Job:
             elif self.task == "tag":
                 for row in rows:
                     file.writelines([*(f"{w}\t{t}\n" for w, t in zip(*row, strict=True)), "\n"])
+            elif self.task == "choice":
+                csv.writer(file).writerows([["prompt", *"ABCD", "label"], *rows])
             elif self.targets:
                 lines = [["text", *self.targets], *([text, *values] for text, values in rows)]
                 file.writelines("\t".join(line) + "\n" for line in lines)
@@ -160,6 +171,8 @@ class Job:
         """The score of the best answer that is the same for every row."""
         if self.task in ("qa", "tag"):
             return 0
+        if self.task == "choice":
+            return 1 / (len(test[0]) - 2)
         if self.targets:
             columns = (
                 [[[row[1][i]] for row in rows] for rows in (train, test)]
@@ -191,4 +204,5 @@ JOBS = {
     "similarity": Job("regress", "rmse", similarity),
     "questions": Job("qa", "f1", questions),
     "entities": Job("tag", "f1", entities),
+    "endings": Job("choice", "accuracy", endings),
 }

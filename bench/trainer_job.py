@@ -14,6 +14,7 @@ from transformers import (
     TrainingArguments,
     set_seed,
 )
+from transformers.trainer_pt_utils import LengthGroupedSampler
 
 from step_log import note_event
 from trainer_tasks import TASKS, Several
@@ -31,6 +32,8 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--train", type=Path, required=True)
     parser.add_argument("--valid", type=Path)
     parser.add_argument("--label", help="the columns of several numbers, in a file with a header")
+    parser.add_argument("--text", help="as Octavo needs it; each task knows its layout")
+    parser.add_argument("--choices", help="the same")
     parser.add_argument("--epochs", type=float, default=1)
     parser.add_argument("--max-steps", type=int, default=-1)
     parser.add_argument("--learning-rate", type=float, default=TrainingArguments.learning_rate)
@@ -78,7 +81,7 @@ def main() -> None:
     set_seed(args.seed)
     tokenizer = AutoTokenizer.from_pretrained(args.model)
     task = TASKS[args.task](tokenizer, args.train, args.max_length, args.stride)
-    if args.label:
+    if args.label and "," in args.label:
         task = Several(tokenizer, args.train, args.max_length, args.stride, args.label.split(","))
     model = task.model(args.model)
     if args.tuned and model._supports_sdpa:
@@ -89,6 +92,7 @@ def main() -> None:
         collator = task.collator(padding="max_length", max_length=args.max_length)
     elif args.graphs:  # Each length has a graph of its own.
         collator = task.collator(pad_to_multiple_of=args.max_length // 8)
+    examples = task.examples(args.train)
     trainer = Trainer(
         model=model,
         args=TrainingArguments(
@@ -108,11 +112,14 @@ def main() -> None:
             **({} if args.defaults else recipe(args)),
             **(tuning(args.platform) if args.tuned else {}),
         ),
-        train_dataset=task.examples(args.train),
+        train_dataset=examples,
         processing_class=tokenizer,
         data_collator=collator,
         callbacks=[StepNotes()],
     )
+    if args.grouped and (lengths := task.lengths(examples)):
+        sampler = LengthGroupedSampler(args.batch_size, lengths=lengths)
+        trainer._get_train_sampler = lambda *_: sampler
     trainer.train()
     if args.platform == "cuda":
         note_event(args.out, "memory", device_bytes=torch.cuda.max_memory_allocated())

@@ -19,9 +19,11 @@ from sklearn.metrics import (
     root_mean_squared_error,
 )
 from transformers import (
+    AutoModelForMultipleChoice,
     AutoModelForQuestionAnswering,
     AutoModelForSequenceClassification,
     AutoModelForTokenClassification,
+    DataCollatorForMultipleChoice,
     DataCollatorForTokenClassification,
     DataCollatorWithPadding,
 )
@@ -57,6 +59,10 @@ class Task(ABC):
 
     def collator(self, **padding: Any) -> Any:
         return DataCollatorWithPadding(self.tokenizer, **padding)
+
+    def lengths(self, examples: list[Example]) -> list[int] | None:
+        """By which to group them, where Trainer cannot tell."""
+        return None
 
     def encode(self, *columns: Iterable[str], labels: Iterable[object]) -> list[Example]:
         inputs = self.tokenizer(*map(list, columns), truncation=True, max_length=self.max_length)
@@ -227,10 +233,43 @@ class Tag(Task):
         return {"f1": entity_f1(actual, predicted)}
 
 
+class Choose(Task):
+    """A CSV file with a header, or CODAH's TSV file: ..., a prompt, four endings, an index."""
+
+    def model(self, name: str) -> Any:
+        return AutoModelForMultipleChoice.from_pretrained(name)
+
+    def collator(self, **padding: Any) -> Any:
+        return DataCollatorForMultipleChoice(self.tokenizer, **padding)
+
+    def examples(self, path: Path) -> list[Example]:
+        is_csv = path.suffix == ".csv"
+        rows = (
+            read_rows(path)[1:]
+            if is_csv
+            else read_rows(path, delimiter="\t", quoting=csv.QUOTE_NONE)
+        )
+        examples = []
+        for prompt, *endings, right in (row[-6:] for row in rows):
+            inputs = self.tokenizer(
+                [prompt] * 4, endings, truncation=True, max_length=self.max_length
+            )
+            examples.append({**inputs, "label": int(right)})
+        return examples
+
+    def lengths(self, examples: list[Example]) -> list[int] | None:
+        return [max(map(len, example["input_ids"])) for example in examples]
+
+    def scores(self, trainer: Any, path: Path) -> Scores:
+        logits, truth, _ = trainer.predict(self.examples(path))
+        return {"accuracy": accuracy_score(truth, logits.argmax(-1))}
+
+
 TASKS: dict[str, type[Task]] = {
     "classify": Classify,
     "multilabel": Multilabel,
     "regress": Regress,
     "qa": Answer,
     "tag": Tag,
+    "choice": Choose,
 }

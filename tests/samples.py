@@ -116,9 +116,25 @@ def voted(count, seed=1):
     return rows
 
 
+def quizzes(count, seed=1):
+    """(a message, two to four classes, the index of its own)"""
+    rng, rows = random.Random(seed), []
+    for text, label in rng.sample(messages(), count):
+        own = rng.sample([name for name in CLASSES if name != label], rng.randrange(1, 4))
+        own.insert(right := rng.randrange(len(own) + 1), label)
+        rows.append((text, own, right))
+    return rows
+
+
+def write_quizzes(path, rows):
+    lines = [(text, *own, *[""] * (4 - len(own)), "ABCD"[right]) for text, own, right in rows]
+    return write_csv(path, ["prompt", *"ABCD", "answer"], lines)
+
+
 # What test_every_task.py puts through the same checks: (folder, rows, seed) -> a file.
 FILES = {
     "tag": lambda folder, rows, seed: write_conll(folder / f"{seed}.conll", tagged(rows, seed)),
+    "choice": lambda folder, rows, seed: write_quizzes(folder / f"{seed}.csv", quizzes(rows, seed)),
     "regress-several": lambda folder, rows, seed: write_csv(
         folder / f"{seed}.csv", ["text", "stars", "age"], rated(rows, seed)
     ),

@@ -201,10 +201,11 @@ class Train(TrainerArguments, total=False):
     valid_text: Column | None
     weight: Column | None
     exact_labels: bool | None
-    task: Literal["auto", "classify", "multilabel", "regress", "qa", "tag"] | None
+    task: Literal["auto", "classify", "multilabel", "regress", "qa", "tag", "choice"] | None
     text: Column | None
     text_pair: Column | None
     label: Column | Sequence[Column] | None
+    choices: Column | Sequence[Column] | None
     id: Column | None
     positive_label: str | int | None
     max_length: int | None
@@ -286,10 +287,11 @@ class Plan(TrainerArguments, total=False):
     valid_text: Column | None
     weight: Column | None
     exact_labels: bool | None
-    task: Literal["auto", "classify", "multilabel", "regress", "qa", "tag"] | None
+    task: Literal["auto", "classify", "multilabel", "regress", "qa", "tag", "choice"] | None
     text: Column | None
     text_pair: Column | None
     label: Column | Sequence[Column] | None
+    choices: Column | Sequence[Column] | None
     id: Column | None
     positive_label: str | int | None
     max_length: int | None
@@ -363,10 +365,11 @@ class Evaluate(TrainerArguments, total=False):
     model: Path | Sequence[Path] | None
     threshold: float | None
     data: Data | None
-    task: Literal["auto", "classify", "multilabel", "regress", "qa", "tag"] | None
+    task: Literal["auto", "classify", "multilabel", "regress", "qa", "tag", "choice"] | None
     text: Column | None
     text_pair: Column | None
     label: Column | Sequence[Column] | None
+    choices: Column | Sequence[Column] | None
     id: Column | None
     positive_label: str | int | None
     max_length: int | None
@@ -401,10 +404,11 @@ class Predict(TrainerArguments, total=False):
     model: Path | Sequence[Path] | None
     threshold: float | None
     data: Data | None
-    task: Literal["auto", "classify", "multilabel", "regress", "qa", "tag"] | None
+    task: Literal["auto", "classify", "multilabel", "regress", "qa", "tag", "choice"] | None
     text: Column | None
     text_pair: Column | None
     label: Column | Sequence[Column] | None
+    choices: Column | Sequence[Column] | None
     id: Column | None
     positive_label: str | int | None
     max_length: int | None
@@ -451,10 +455,11 @@ class Inspect(TrainerArguments, total=False):
     valid_text: Column | None
     weight: Column | None
     exact_labels: bool | None
-    task: Literal["auto", "classify", "multilabel", "regress", "qa", "tag"] | None
+    task: Literal["auto", "classify", "multilabel", "regress", "qa", "tag", "choice"] | None
     text: Column | None
     text_pair: Column | None
     label: Column | Sequence[Column] | None
+    choices: Column | Sequence[Column] | None
     id: Column | None
     positive_label: str | int | None
     max_length: int | None

@@ -42,9 +42,10 @@ def typed(column: Collection[str]) -> list[Any]:
 
 def read_rows(path: Path, data: Any) -> pandas.DataFrame:
     rows = [json.loads(line) for line in path.read_bytes().splitlines()]
-    labels = meanings(rows[0].get("scores", {})) if rows else {}
+    labels = meanings({name for row in rows for name in row.get("scores", {})})
+    are_names = {row.get("label") for row in rows} <= {None, *labels}  # Or choices' texts.
     for row in rows:
-        if row.get("label") in labels:
+        if are_names and row.get("label") in labels:
             row["label"] = labels[row["label"]]
         if labels and isinstance(row.get("labels"), list):
             row["labels"] = [labels[label] for label in row["labels"]]
@@ -78,7 +79,8 @@ def read_csv(path: Path) -> pandas.DataFrame:
         elif name in LISTS:
             rows[name] = [json.loads(cell or "null") for cell in cells]
         elif name == "label":
-            rows[name] = [labels.get(cell) for cell in cells]
+            are_names = set(cells) <= {"", *labels}
+            rows[name] = [labels.get(cell) for cell in cells] if are_names else cells
         elif name == "labels":
             rows[name] = [
                 [labels.get(part, part) for part in cell.split(",") if part] for cell in cells

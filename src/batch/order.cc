@@ -64,14 +64,21 @@ void StepOrder::deal_window_of(int64_t step) {
   random.skip(order_.size() - 1 + first - window);
   deal({order_.begin() + first * batch_size_,
         order_.begin() + std::min(last * batch_size_, std::ssize(order_))},
-       lengths_, batch_size_, random);
+       groups_ ? groups_->tokens : lengths_, batch_size_, random);
 }
 
 std::vector<int32_t> StepOrder::examples(int64_t step) {
   if (step / steps_per_epoch() != epoch_) shuffle(step / steps_per_epoch());
   deal_window_of(step % steps_per_epoch());
   const auto first = order_.begin() + step % steps_per_epoch() * batch_size_;
-  return {first, first + std::min(batch_size_, order_.end() - first)};
+  const std::span<const int32_t> drawn(first, std::min(batch_size_, order_.end() - first));
+  if (!groups_) return {drawn.begin(), drawn.end()};
+  std::vector<int32_t> members;
+  for (const int32_t group : drawn) {
+    for (int32_t i = groups_->starts[group]; i < groups_->starts[group + 1]; ++i)
+      members.push_back(i);
+  }
+  return members;
 }
 
 std::vector<int32_t> StepOrder::lengths(int64_t step) {

@@ -11,14 +11,23 @@
 
 namespace octavo {
 
+// Runs of examples that must be in one step.
+struct Groups {
+  std::vector<int32_t> starts;  // Of each, and then the end of the last.
+  std::vector<int32_t> tokens;  // In each.
+};
+
 // Each epoch is a shuffle of all that the sampler draws, cut into steps of exactly `batch_size` but
 // for the last. Within windows of some dozens of steps, examples are dealt so that the steps' token
 // totals are nearly equal. That lets one static shape hold every step with little to spare.
 class StepOrder {
  public:
-  // `lengths` must outlive this object.
-  StepOrder(std::span<const int32_t> lengths, int64_t batch_size, uint64_t seed, Sampler sampler)
+  // `lengths` must outlive this object. With `groups`, the sampler draws those, and `batch_size`
+  // counts them.
+  StepOrder(std::span<const int32_t> lengths, int64_t batch_size, uint64_t seed, Sampler sampler,
+            std::shared_ptr<const Groups> groups = {})
       : lengths_(lengths),
+        groups_(std::move(groups)),
         batch_size_(batch_size),
         random_(Random(seed).fork("order")),
         sampler_(std::move(sampler)) {}
@@ -38,6 +47,7 @@ class StepOrder {
   void deal_window_of(int64_t step);
 
   std::span<const int32_t> lengths_;
+  std::shared_ptr<const Groups> groups_;
   int64_t batch_size_;
   Random random_;
   Sampler sampler_;

@@ -189,7 +189,8 @@ Names notes_on_text(const Table& table, const Columns& found, const ColumnReques
 
 void check_labels(const ColumnFinder& finder, const Columns& found) {
   for (const Column& label : found.label) {
-    if (label == found.text || label == found.text_pair) {
+    if (label == found.text || label == found.text_pair ||
+        std::ranges::count(found.choices, label) > 0) {
       finder.fail("would give its text and its label from one column", "--label");
     }
     if (std::ranges::count(found.label, label) > 1) {
@@ -202,7 +203,8 @@ void check_labels(const ColumnFinder& finder, const Columns& found) {
 
 Names all_of_roles(const ColumnNames& names) {
   Names all = concat({names.all_but_labels(), names.label});
-  for (const std::string& list : names.label) all = concat({all, split_at(list, ",")});
+  for (const std::string& list : concat({names.label, names.choices}))
+    all = concat({all, split_at(list, ",")});
   std::erase(all, "");
   return all;
 }
@@ -215,12 +217,14 @@ Columns choose_columns(const Table& table, const ColumnRequest& request) {
   found.weight = finder.find("--weight", given.weight);
   found.group = finder.find("--metrics-by", given.group, request.preferred.group);
   found.fold = finder.find(request.fold_flag, given.fold);
-  if (holds_questions(finder, request)) {
-    found.form = Form::kQuestion;
-  } else if (!table.options().is_version_1 && find_tagged_words(table, request, found)) {
+  const bool has_questions = holds_questions(finder, request);
+  if (!table.options().is_version_1 &&
+      (find_choices(table, request, found) ||
+       (!has_questions && find_tagged_words(table, request, found)))) {
     check_labels(finder, found);
     return found;
   }
+  if (has_questions) found.form = Form::kQuestion;
   find_texts(finder, request, found);
   found.label = find_labels(finder, request, found.form);
   if (!found.text_pair && given.text.empty() && request.form != Form::kText &&

@@ -16,11 +16,20 @@ enum class Form {
   kQuestion,    // And its context.
   kTextOrPair,  // With this and the next, the file decides.
   kAny,
-  kWords,  // A text or a list of words, whose parts have the labels.
+  kWords,    // A text or a list of words, whose parts have the labels.
+  kChoices,  // A prompt, and several endings.
 };
 
 // Whether a row's text is read whole, in windows that are examples of their own.
 inline bool is_read_whole(Form form) { return form == Form::kQuestion || form == Form::kWords; }
+
+// Whether a row gives several examples that are learnt together, and so stay in one step.
+inline bool is_grouped(Form form) { return form == Form::kChoices; }
+
+// Whether a row's labels and predictions refer to a text of its own, which is then kept.
+inline bool has_contexts(Form form) {
+  return form == Form::kQuestion || form == Form::kWords || form == Form::kChoices;
+}
 
 enum class Need { kNo, kIfPresent, kYes };
 

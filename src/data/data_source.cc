@@ -70,6 +70,7 @@ ColumnNames DataSource::Part::names() const {
                     .group = name(columns.group),
                     .fold = name(columns.fold)};
   for (const Column& column : columns.label) names.label.push_back(name(column));
+  for (const Column& column : columns.choices) names.choices.push_back(name(column));
   return names;
 }
 
@@ -102,6 +103,7 @@ void DataSource::add_part(Table table, const ColumnRequest& request) {
     find(columns.group, names.group);
     find(columns.fold, names.fold);
     for (size_t i = 0; i < names.label.size(); ++i) find(columns.label[i], names.label[i]);
+    for (size_t i = 0; i < names.choices.size(); ++i) find(columns.choices[i], names.choices[i]);
   } else if (const Column prose = ColumnFinder(table).only_prose();
              prose && prose != columns.text &&
              ColumnFinder(first().table).only_prose() == columns.text) {

@@ -29,7 +29,9 @@ uint64_t Texts::hash() const {
     std::erase_if(lower, [](unsigned char c) { return c <= ' '; });
     return lower;
   };
-  return Hash::of(plain(first), second ? Hash::of(plain(*second)) : 0);
+  uint64_t rest = second ? Hash::of(plain(*second)) : 0;
+  for (const std::string& choice : choices) rest = Hash::of(plain(choice), rest);
+  return Hash::of(plain(first), rest);
 }
 
 void Dataset::read_texts(int64_t first, int64_t last,
@@ -81,6 +83,7 @@ void Dataset::copy_row(const Dataset& from, int64_t row) {
     Window window = from.windows[example];
     window.row = static_cast<int32_t>(rows());
     windows.push_back(window);
+    if (from.offsets.empty()) continue;
     offsets.append(from.offsets.values().subspan(from.tokens.start(example), own.size()));
   }
   places.push_back(from.places[row]);

@@ -17,6 +17,7 @@ struct Place {
 struct Texts {
   std::string first;
   std::optional<std::string> second;
+  Names choices;
 
   uint64_t hash() const;  // The same for copies that differ in ASCII's case or white space.
 };
@@ -39,14 +40,14 @@ struct DatasetOrigin {
   double cut_share = 0;  // Of the rows, those whose text was too long for the model.
 };
 
-// A row gives one example, or one for each window if its text is read whole.
+// A row gives one example, or one for each window if its text is read whole, or a group of them.
 struct Dataset : DatasetOrigin {
   // For each row, if its column is read.
   Stored<Place> places;
   Stored<uint64_t> text_hashes;
   TextColumn labels;  // One for each label column, without outer spaces.
   TextColumn ids, groups, folds;
-  TextColumn contexts;  // The cell that is read whole.
+  TextColumn contexts;  // The cell that is read whole, or the list of choices.
   Stored<float> weights;
 
   // For each bad row that was left out: the rows before it, and its id.
@@ -56,7 +57,7 @@ struct Dataset : DatasetOrigin {
   // For each example.
   TokenStore tokens;
   Stored<Window> windows;
-  Stored<Token> offsets;  // With windows, for each token.
+  Stored<Token> offsets;  // For each token, where parts of a text have the labels.
 
   int64_t rows() const { return places.size(); }
   bool is_labelled() const { return !columns.label.empty(); }
@@ -64,6 +65,11 @@ struct Dataset : DatasetOrigin {
     return labels[static_cast<int64_t>(row * columns.label.size() + column)];
   }
   int64_t row_of(int64_t example) const { return windows.empty() ? example : windows[example].row; }
+  // What a step takes so many of: examples, or rows if those are groups.
+  int64_t units() const { return is_grouped(form) ? rows() : tokens.size(); }
+  int64_t unit_of(int64_t example) const { return is_grouped(form) ? row_of(example) : example; }
+  bool begins_unit(int64_t example) const { return !is_grouped(form) || windows[example].is_first; }
+  int64_t row_of_unit(int64_t unit) const { return is_grouped(form) ? unit : row_of(unit); }
   // The examples [first, last) of a row.
   std::pair<int64_t, int64_t> examples_of(int64_t row) const;
   // The tokens of the context that a window answers for.

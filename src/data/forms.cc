@@ -53,6 +53,58 @@ bool has_other_labels(const ColumnFinder& finder, const ColumnRequest& request, 
   return (usual && usual != tags) || finder.annotations().size() > 1;
 }
 
+// The longest run of columns such as A, B, C or ending0, ending1.
+std::vector<Column> numbered_choices(const ColumnFinder& finder) {
+  std::vector<Column> longest;
+  const auto try_run = [&](const std::string& stem, char first) {
+    std::vector<Column> run;
+    while (const Column next = finder.find("--choices", "", stem + first++)) run.push_back(next);
+    if (run.size() > std::max<size_t>(1, longest.size())) longest = run;
+  };
+  try_run("", 'a');
+  for (const std::string stem : {"ending", "option", "choice", "answer", "op", "sol"}) {
+    for (const char* gap : {"", "_", " "}) {
+      for (const char first : {'0', '1', 'a'}) try_run(stem + gap, first);
+    }
+  }
+  return longest;
+}
+
+std::vector<Column> columns_of_choices(const Table& table, const ColumnRequest& request) {
+  const ColumnFinder finder(table);
+  if (!request.given.choices.empty()) return finder.listed(request.given.choices[0], "--choices");
+  std::vector<Column> columns = finder.all(request.preferred.choices, "--choices");
+  if (!columns.empty()) return columns;
+  const Column list = finder.find("--choices", "", "", kChoiceListNames);
+  return list ? std::vector{list} : numbered_choices(finder);
+}
+
+// Whether most labels are a letter, a number or one of several choices, which are no marks of 0
+// and 1.
+bool has_clear_choices(const Table& table, const std::vector<Column>& columns, Column label) {
+  const auto is_clear = [&](const Fields& row) {
+    const Names choices = choices_in(row, columns);
+    const std::string_view right = trim(row[*label]);
+    const auto is_mark = [](const std::string& choice) {
+      return parse_score(choice).value_or(2) <= 1;
+    };
+    return choices.size() > 1 && !std::ranges::all_of(choices, is_mark) &&
+           (right.size() == 1 || parse_score(right) ||
+            std::ranges::count(choices, right, trim) > 0);
+  };
+  return label &&
+         2 * std::ranges::count_if(first_rows(table), is_clear) > std::ssize(first_rows(table));
+}
+
+// Gives `found` its one column of labels, as far as the request wants it.
+void settle_label(const ColumnFinder& finder, const ColumnRequest& request, Column label,
+                  std::string_view what, Columns& found) {
+  if (label && request.label != Need::kNo) found.label = {label};
+  if (!label && request.label == Need::kYes) {
+    finder.fail(fmt::format("has no column with a usual name for {}", what), "--label");
+  }
+}
+
 }  // namespace
 
 bool find_tagged_words(const Table& table, const ColumnRequest& request, Columns& found) {
@@ -82,12 +134,61 @@ bool find_tagged_words(const Table& table, const ColumnRequest& request, Columns
   if (!found.text)
     found.text = table.header().size() == 1 ? 0 : finder.only_other({label, found.id});
   if (!found.text) finder.fail("has no column with a usual name for the text", flag);
-  if (label && request.label != Need::kNo) found.label = {label};
-  if (!label && request.label == Need::kYes) {
-    finder.fail("has no column with a usual name for the tags or spans", "--label");
-  }
+  settle_label(finder, request, label, "the tags or spans", found);
   found.form = Form::kWords;
   return true;
+}
+
+bool find_choices(const Table& table, const ColumnRequest& request, Columns& found) {
+  const ColumnNames &given = request.given, &preferred = request.preferred;
+  if (request.form != Form::kChoices && request.form != Form::kAny) {
+    if (given.choices.empty()) return false;
+    throw InputError("--choices applies to the task choice alone\nleave it out");
+  }
+  const ColumnFinder finder(table);
+  const bool is_wanted = request.form == Form::kChoices || !given.choices.empty();
+  const std::vector<Column> choices = columns_of_choices(table, request);
+  if (choices.empty() && !is_wanted) return false;
+  if (choices.empty()) finder.fail("has no columns with usual names for the choices", "--choices");
+  const std::vector<Column> labels =
+      given.label.empty() ? std::vector{finder.find(
+                                "--label", "", preferred.label.empty() ? "" : preferred.label[0],
+                                kRightChoiceNames)}
+                          : finder.listed(given.label[0], "--label");
+  const Column label = labels.size() == 1 ? labels[0] : Column();
+  if (!is_wanted && !has_clear_choices(table, choices, label)) return false;
+
+  const std::string& flag = request.text_flag;
+  found.choices = choices;
+  found.text = finder.find(flag, given.text, preferred.text,
+                           concat({kPromptNames, kTextNames, kPassageNames}));
+  found.text_pair = finder.find("--text-pair", given.text_pair, preferred.text_pair);
+  // A passage comes first, and its question goes with each choice.
+  const Column passage = finder.find(flag, "", "", kPassageNames);
+  if (given.text.empty() && preferred.text.empty() && !found.text_pair && passage &&
+      passage != found.text) {
+    found.text_pair = std::exchange(found.text, passage);
+  }
+  if (!found.text) found.text = finder.only_other(concat({found.all_but_labels(), {label}}));
+  if (!found.text) finder.fail("has no column with a usual name for the prompt", flag);
+  settle_label(finder, request, label, "the right choice", found);
+  found.form = Form::kChoices;
+  return true;
+}
+
+// A list may be wrapped as Hugging Face's sets have it: {"text": [..], "label": [..]}.
+Names choices_in(const Fields& fields, std::span<const Column> columns) {
+  Names choices;
+  if (columns.size() == 1) {
+    const Json cell = parse_literal(fields[*columns[0]]);
+    for (const Json& item : cell.is_object() ? cell.value("text", cell) : cell) {
+      choices.push_back(as_cell(item.is_object() ? item.value("text", item) : item));
+    }
+  } else {
+    for (const Column& column : columns) choices.push_back(fields[*column]);
+  }
+  while (!choices.empty() && trim(choices.back()).empty()) choices.pop_back();
+  return choices;
 }
 
 }  // namespace octavo

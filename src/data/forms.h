@@ -8,5 +8,9 @@
 namespace octavo {
 
 bool find_tagged_words(const Table& table, const ColumnRequest& request, Columns& found);
+bool find_choices(const Table& table, const ColumnRequest& request, Columns& found);
+
+// A row's choices, without any empty ones at their end.
+Names choices_in(const Fields& fields, std::span<const Column> columns);
 
 }  // namespace octavo

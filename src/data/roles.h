@@ -4,6 +4,8 @@
 #include <string>
 #include <vector>
 
+#include "base/lists.h"
+
 namespace octavo {
 
 template <class T>
@@ -12,10 +14,13 @@ struct Roles {
   T text_pair;           // And the context.
   std::vector<T> label;  // And the answers, perhaps with a column for their starts.
   T id, weight;
-  T group;  // Of --metrics-by.
-  T fold;   // A row's fold, or the group with which it goes into one.
+  T group;                 // Of --metrics-by.
+  T fold;                  // A row's fold, or the group with which it goes into one.
+  std::vector<T> choices;  // One for each, or one that lists them.
 
-  std::vector<T> all_but_labels() const { return {text, text_pair, id, weight, group, fold}; }
+  std::vector<T> all_but_labels() const {
+    return concat<T>({{text, text_pair, id, weight, group, fold}, choices});
+  }
 };
 
 // Each is a name, or a number from 1, or empty for none.

@@ -3,6 +3,7 @@
 #include <limits>
 
 #include "base/parallel.h"
+#include "data/forms.h"
 #include "data/worded_text.h"
 #include "table/limits.h"
 
@@ -16,7 +17,14 @@ std::vector<Windowed> examples_of(const Texts& texts, Form form, const Tokenizin
   if (form == Form::kQuestion)
     return cut_windows(tokenizer, texts.first, *texts.second, truncation);
   if (is_read_whole(form)) return cut_windows(tokenizer, texts.first, truncation);
-  return {{fit_text(tokenizer, texts.first, texts.second, truncation)}};
+  if (!is_grouped(form)) return {{fit_text(tokenizer, texts.first, texts.second, truncation)}};
+  std::vector<Windowed> group;
+  for (const std::string& choice : texts.choices) {
+    const std::string ending = texts.second ? *texts.second + " " + choice : choice;
+    group.push_back({fit_text(tokenizer, texts.first, ending, truncation)});
+  }
+  group.front().window.is_first = group.back().window.is_last = true;
+  return group;
 }
 
 }  // namespace
@@ -26,6 +34,13 @@ void RowWriter::add(Row& row, const Columns& columns, uint32_t file) {
   if (std::max({data_.rows(), data_.tokens.size(), data_.labels.size(), row.number}) > kMostRows) {
     throw InputError("{} has more than the limit of {}\nsplit it, and train on a part", data_.name,
                      counted(kMostRows, "row"));
+  }
+  Texts texts = texts_in(fields, columns);
+  if (columns.form == Form::kChoices && texts.choices.size() < 2) {
+    row.fault = fmt::format("the row has {} in {}\ngive it two or more",
+                            counted(std::ssize(texts.choices), "choice"),
+                            quote_some(data_.columns.choices));
+    return;
   }
   if (columns.weight) {
     const double weight = parse_score(trim(fields[*columns.weight])).value_or(-1);
@@ -43,12 +58,13 @@ void RowWriter::add(Row& row, const Columns& columns, uint32_t file) {
   if (columns.fold) data_.folds.push_back(trim(fields[*columns.fold]));
   if (columns.form == Form::kQuestion) data_.contexts.push_back(fields[*columns.text_pair]);
   if (columns.form == Form::kWords) data_.contexts.push_back(fields[*columns.text]);
+  if (columns.form == Form::kChoices) data_.contexts.push_back(to_line(texts.choices));
 
-  Texts texts = texts_in(fields, columns);
   data_.text_hashes.push_back(texts.hash());
   if (texts.first.empty() || texts.second == std::string()) ++empty_texts_;
   if (tokenizing_ == nullptr) return;
   block_bytes_ += texts.first.size() + (texts.second ? texts.second->size() : 0);
+  block_bytes_ += texts.choices.size() * texts.first.size();
   block_.push_back(std::move(texts));
   if (block_.size() == kBlockRows || block_bytes_ > kBlockBytes) tokenize_block();
 }
@@ -61,15 +77,15 @@ void RowWriter::tokenize_block() {
   auto row = static_cast<int32_t>(data_.rows() - std::ssize(block_));
   std::vector<int32_t> ids;
   for (std::vector<Windowed>& of_row : examples) {
-    if (of_row[0].encoding.truncated) ++truncated_;
+    if (std::ranges::any_of(of_row, &Encoding::truncated, &Windowed::encoding)) ++truncated_;
     for (auto& [encoding, window] : of_row) {
       ids.resize(encoding.tokens.size());
       std::ranges::transform(encoding.tokens, ids.begin(), &Token::id);
       data_.tokens.append(ids, encoding.second_type);
-      if (!is_read_whole(data_.form)) continue;
+      if (!is_read_whole(data_.form) && !is_grouped(data_.form)) continue;
       window.row = row;
       data_.windows.push_back(window);
-      data_.offsets.append(encoding.tokens);
+      if (is_read_whole(data_.form)) data_.offsets.append(encoding.tokens);
     }
     ++row;
   }
@@ -86,7 +102,8 @@ Json RowWriter::finish() {
 Texts texts_in(const Fields& fields, const Columns& columns) {
   if (columns.form == Form::kWords) return {running_text(fields[*columns.text])};
   return {fields[*columns.text],
-          columns.text_pair ? std::optional(fields[*columns.text_pair]) : std::nullopt};
+          columns.text_pair ? std::optional(fields[*columns.text_pair]) : std::nullopt,
+          choices_in(fields, columns.choices)};
 }
 
 }  // namespace octavo

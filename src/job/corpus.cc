@@ -79,17 +79,31 @@ Sampler make_sampler(const std::string& balance, const Corpus& corpus, int fold)
   const bool is_plain = balance == "none";
   Strata classes = is_plain ? Strata() : corpus.task->strata(*corpus.train);
   if (!corpus.folds) {
-    return is_plain ? Sampler(data.tokens.size()) : sampler_for(balance, std::move(classes));
+    return is_plain ? Sampler(data.units()) : sampler_for(balance, std::move(classes));
   }
   Strata members, own_classes;
-  for (int32_t example = 0; example < data.tokens.size(); ++example) {
-    if (corpus.folds->of_row[data.row_of(example)] == fold) continue;
-    members.push_back(example);
-    if (!is_plain) own_classes.push_back(classes[example]);
+  for (int32_t unit = 0; unit < data.units(); ++unit) {
+    if (corpus.folds->of_row[data.row_of_unit(unit)] == fold) continue;
+    members.push_back(unit);
+    if (!is_plain) own_classes.push_back(classes[unit]);
   }
   const Sampler own =
       is_plain ? Sampler(std::ssize(members)) : sampler_for(balance, std::move(own_classes));
   return own.among(std::move(members));
+}
+
+std::shared_ptr<const Groups> groups_in(const Dataset& data) {
+  if (!is_grouped(data.form)) return nullptr;
+  const auto groups = std::make_shared<Groups>();
+  for (int32_t example = 0; example < data.tokens.size(); ++example) {
+    if (data.windows[example].is_first) {
+      groups->starts.push_back(example);
+      groups->tokens.push_back(0);
+    }
+    groups->tokens.back() += data.tokens.lengths()[example];
+  }
+  groups->starts.push_back(static_cast<int32_t>(data.tokens.size()));
+  return groups;
 }
 
 void refuse_beside_folds(const Settings& settings) {
@@ -151,6 +165,10 @@ Corpus read_corpus(const Settings& settings, const DataFiles& files, const Pretr
 
   TaskSpec spec = task->fitted_to(splits.train);
   spec.max_answer_length = settings.max_answer_length.value_or(spec.max_answer_length);
+  const std::shared_ptr<const Groups> groups = groups_in(splits.train.data);
+  for (size_t i = 1; groups && i < groups->starts.size(); ++i) {
+    spec.group_size = std::max<int64_t>(spec.group_size, groups->starts[i] - groups->starts[i - 1]);
+  }
   require_settings_of(spec, settings);
   require_settings_of(splits, settings);
   Corpus corpus{.truncation = truncation,
@@ -159,7 +177,8 @@ Corpus read_corpus(const Settings& settings, const DataFiles& files, const Pretr
                 .valid = shared(std::move(splits.valid)),
                 .test = shared(std::move(splits.test)),
                 .sampler = Sampler(),
-                .balance = settings.balance};
+                .balance = settings.balance,
+                .groups = groups};
   if (settings.has_folds()) {
     corpus.folds = std::make_shared<Folds>(choose_folds(settings, *corpus.train, *task, events));
     require_weight_outside_each(*corpus.folds, corpus.train->data);

@@ -1,6 +1,7 @@
 // A run's examples, with their task and targets.
 #pragma once
 
+#include "batch/order.h"
 #include "job/reading.h"
 #include "job/settings.h"
 #include "tasks/subsets.h"
@@ -14,6 +15,7 @@ struct Corpus {
   std::shared_ptr<const Split> train, valid, test;  // The last two may be null.
   Sampler sampler;                                  // Of `train`.
   std::string balance;
+  std::shared_ptr<const Groups> groups;  // Of its examples, if its rows are such.
   // With folds, `train` has the rows of all of them, and the sampler leaves out this one's.
   std::shared_ptr<const Folds> folds;
   int fold = 0;

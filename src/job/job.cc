@@ -92,7 +92,8 @@ bool names_an_error(std::string_view metric) {
 }
 
 StepOrder order_of(const Settings& settings, const Corpus& corpus) {
-  return {corpus.train->data.tokens.lengths(), settings.batch_size, settings.seed, corpus.sampler};
+  return {corpus.train->data.tokens.lengths(), settings.batch_size, settings.seed, corpus.sampler,
+          corpus.groups};
 }
 
 }  // namespace

@@ -59,7 +59,7 @@ Truncation fit_texts(const Pretrained& model, bool is_pair, std::optional<int64_
     if (!options.stride && !options.max_windows) return fit;
     throw InputError("{} applies to {}--long-texts windows\nleave it out",
                      options.stride ? "--stride" : "--max-windows",
-                     options.stride ? "qa, tag and " : "");
+                     options.stride ? "question answering, tagging and " : "");
   }
   if (!earlier.most_windows || earlier.max_length != fit.max_length) earlier = {};
   fit.stride = text_stride(model.tokenizer, fit.max_length, is_pair,
@@ -117,6 +117,14 @@ Truncation choose_truncation(const Pretrained& model, Form form, const CommonOpt
                              const HeadMetadata& trained) {
   const std::optional<int64_t> length =
       options.max_length ? options.max_length : trained.max_length;
+  if (is_grouped(form)) {
+    if (options.long_texts == "windows") {
+      throw InputError("--long-texts windows does not apply to this task\nleave it out");
+    }
+    CommonOptions cutting = options;
+    cutting.long_texts = "truncate";
+    return fit_texts(model, /*is_pair=*/true, length, cutting);
+  }
   if (!is_read_whole(form)) return fit_texts(model, form == Form::kPair, length, options);
   for (const auto& [is_given, flag] : {std::pair(!options.truncate.empty(), "--truncate"),
                                        {options.long_texts == "truncate", "--long-texts truncate"},
@@ -177,7 +185,7 @@ Dataset read_and_announce(const DataSource& source, const Pretrained& model,
       .label = data.is_labelled() ? std::optional(fmt::to_string(fmt::join(columns.label, ",")))
                                   : std::nullopt,
       .questions = are_questions,
-      .windows = are_questions || truncation.has_windows() || data.tokens.size() > data.rows()
+      .windows = are_questions || truncation.has_windows() || data.units() > data.rows()
                      ? std::optional(count_windows(data.tokens.lengths(), truncation.window()))
                      : std::nullopt,
       .tokens = data.tokens.token_count(),

@@ -18,18 +18,19 @@ Tensor activate(const Tensor& x, Activation activation) {
 
 void DropoutRates::set_all(float rate) {
   for (auto* site : {&embeddings, &attention, &attended, &inner, &output, &text_head, &span_head,
-                     &tag_head, &head_input}) {
+                     &tag_head, &choice_head, &head_input}) {
     if (*site) *site = rate;
   }
 }
 
 void DropoutRates::set_heads(float rate) {
-  text_head = span_head = tag_head = rate;
+  text_head = span_head = tag_head = choice_head = rate;
   if (head_input) head_input = rate;
 }
 
 std::optional<float> DropoutRates::of_head(HeadKind kind) const {
   if (kind == HeadKind::kSpan) return span_head;
+  if (kind == HeadKind::kChoice && choice_head) return choice_head;
   return kind == HeadKind::kTag && tag_head ? tag_head : text_head;
 }
 
@@ -55,6 +56,7 @@ const HeadPlan& ModelConfig::head_plan() const {
   switch (head.kind) {
     case HeadKind::kSpan: return plans.span;
     case HeadKind::kTag: return plans.tag;
+    case HeadKind::kChoice: return plans.choice;
     default: return plans.text;
   }
 }

@@ -38,14 +38,20 @@ struct HeadPlan {
   bool drops_input = false;  // Of the hidden layer, at the rate `head_input`.
 };
 
-// What a head gives: outputs for a text, or for each token those of a span's ends or of tags.
-enum class HeadKind { kText, kSpan, kTag };
+// What a head gives outputs for.
+enum class HeadKind {
+  kText,
+  kSpan,  // Each token, as the start and the end of an answer.
+  kTag,   // Each token.
+  kChoice
+};
 
 // As transformers' classes have them.
 struct HeadPlans {
   HeadPlan text;
   HeadPlan span{.output = "qa_outputs"};
   HeadPlan tag{.output = "classifier"};
+  HeadPlan choice = text;
 };
 
 struct Family {
@@ -90,8 +96,8 @@ struct DropoutRates {
   std::optional<float> attention, attended;  // On the weights, and on the block's result.
   std::optional<float> inner, output;        // Inside the feed-forward block, and on its result.
   std::optional<float> text_head, span_head;
-  std::optional<float> tag_head;    // Where it is not the text head's.
-  std::optional<float> head_input;  // Of the text head's hidden layer.
+  std::optional<float> tag_head, choice_head;  // Where they are not the text head's.
+  std::optional<float> head_input;             // Of the text head's hidden layer.
 
   void set_all(float rate);
   void set_heads(float rate);

@@ -57,13 +57,15 @@ ModelConfig read_bert(const ConfigReader& read) {
 // ---- RoBERTa (Liu et al., 2019), and its kin in other languages
 
 constexpr HeadPlans kRobertaHeads{
-    .text = {.hidden = "classifier.dense", .output = "classifier.out_proj", .drops_input = true}};
+    .text = {.hidden = "classifier.dense", .output = "classifier.out_proj", .drops_input = true},
+    .choice = {.hidden = "roberta.pooler.dense", .output = "classifier"}};
 
 ModelConfig read_roberta(const ConfigReader& read) {
   ModelConfig config = read_bert(read);
   config.padding_id = read.get("pad_token_id", 1);
   config.counts_from_padding = true;
   config.dropout.head_input = config.dropout.text_head;
+  config.dropout.choice_head = config.dropout.output;
   return config;
 }
 
@@ -194,7 +196,10 @@ constexpr EncoderNames kElectraNames = [] {
 constexpr HeadPlans kElectraHeads{.text = {.hidden = "classifier.dense",
                                            .activation = Activation::kGelu,
                                            .output = "classifier.out_proj",
-                                           .drops_input = true}};
+                                           .drops_input = true},
+                                  .choice = {.hidden = "sequence_summary.summary",
+                                             .activation = Activation::kGelu,
+                                             .output = "classifier"}};
 
 ModelConfig read_electra(const ConfigReader& read) {
   ModelConfig config = read_bert(read.with_defaults(
@@ -202,6 +207,7 @@ ModelConfig read_electra(const ConfigReader& read) {
   if (const int64_t width = read.size("embedding_size", 128); width != config.width) {
     config.embedding_width = width;
   }
+  config.dropout.choice_head = read.fraction("summary_last_dropout", 0.1F);
   config.dropout.head_input = config.dropout.text_head;
   return config;
 }
@@ -255,6 +261,9 @@ constexpr EncoderNames kMpnetNames = [] {
   names.attention_norm = "attention.LayerNorm";
   return names;
 }();
+
+constexpr HeadPlans kMpnetHeads{.text = kRobertaHeads.text,
+                                .choice = {.hidden = "mpnet.pooler.dense", .output = "classifier"}};
 
 // Each direction has 16 rows: 8 for the nearest distances, and 8 that grow by ratios up to 128.
 int64_t mpnet_row(int64_t distance) {
@@ -386,7 +395,7 @@ constexpr Family kFamilies[] = {
     {"modernbert", "ModernBert", kModernbertNames, kModernbertHeads, read_modernbert},
     {"electra", "Electra", kElectraNames, kElectraHeads, read_electra},
     {"albert", "Albert", kAlbertNames, kAlbertHeads, read_albert},
-    {"mpnet", "MPNet", kMpnetNames, kRobertaHeads, read_mpnet},
+    {"mpnet", "MPNet", kMpnetNames, kMpnetHeads, read_mpnet},
     {"deberta-v2", "DebertaV2", kDebertaNames, kDebertaHeads, read_deberta},
 };
 

@@ -21,13 +21,6 @@ using Member = Ensemble::Member;
 
 TaskSpec task_of(const Pretrained& model, const HeadMetadata& trained,
                  const InferenceOptions& options) {
-  if (!trained.task) {
-    throw InputError(
-        "the model {} is for a task that Octavo does not do: it is a {}\n"
-        "give a model that classifies, scores or answers, or fine-tune this one with `octavo "
-        "train`",
-        model.files.name(), to_line(model.config_json.at("architectures")));
-  }
   TaskSpec task = *trained.task;
   if (const TaskInfo* wanted = parse_task(options.task)) task.info = wanted;
   if (!trained.serves(*task.info)) {
@@ -101,13 +94,13 @@ Member load(const Source& source, const std::vector<Input>& inputs, ColumnReques
   const Pretrained model(name, {}, events);
   HeadMetadata trained = HeadMetadata::read(model);
   trained.fit_to(StoredWeights(model.files.weights(), model.config).stored_outputs());
-  if (trained.task && source.thresholds.size() == make_task(*trained.task)->threshold_count() &&
+  if (source.thresholds.size() == make_task(*trained.task)->threshold_count() &&
       !source.thresholds.empty()) {
     trained.task->thresholds = source.thresholds;
   }
   // transformers reads as much as the tokenizer allows.
   if (const auto longest = model.tokenizer.parts().longest;
-      longest && !trained.is_ours && trained.task && trained.task->info->form != Form::kQuestion) {
+      longest && !trained.is_ours && trained.task->info->form != Form::kQuestion) {
     trained.max_length = std::min(*longest, model.config.longest());
   }
   Member member{.name = name, .task = task_of(model, trained, options)};

@@ -60,6 +60,8 @@ std::vector<std::string> sample_in_words(const Json& report) {
     if (const auto second = member<std::string>(example, "text_pair")) {
       line += " and " + quote(*second);
     }
+    if (const auto choices = member<Names>(example, "choices"))
+      line += " with " + quote_some(*choices);
     if (!example.at("label").is_null()) line += " -> " + label_in_words(example.at("label"));
   }
   if (lines.empty()) {

@@ -77,7 +77,7 @@ void Loop::train_until_pause() {
 void Loop::finish(const Step& step, Stopwatch& lap) {
   const auto [loss, grad_norm, has_overflowed] = worker_.trainer().finish(step);
   state_.step = step.facts.number;
-  state_.examples += std::ssize(step.examples);
+  state_.examples += step.count;
   state_.count_loss(loss);
   throughput_.add(step);
   timing_.training -= step.host_wait_seconds;  // train_until_pause adds all of its time there.
@@ -86,7 +86,7 @@ void Loop::finish(const Step& step, Stopwatch& lap) {
                            .loss = loss,
                            .learning_rate = step.facts.learning_rate,
                            .grad_norm = has_overflowed ? std::nullopt : std::optional(grad_norm),
-                           .examples = std::ssize(step.examples),
+                           .examples = step.count,
                            .tokens = step.tokens,
                            .flops = step.flops,
                            .host_wait_seconds = step.host_wait_seconds});

@@ -13,7 +13,7 @@ struct Throughput {
   double flops = 0;
 
   void add(const Step& step) {
-    examples += std::ssize(step.examples);
+    examples += step.count;
     tokens += step.tokens;
     computed_tokens += step.computed_tokens;
     flops += step.flops;

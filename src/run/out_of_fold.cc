@@ -14,8 +14,9 @@ struct RowsHeader {
   std::string metric, file, text, text_pair, id, group;
   Names label;
   std::optional<Grades> grades;
+  std::string first_choice;
   OCTAVO_JSON_MEMBERS(task, labels, positive, thresholds, metric, file, text, text_pair, id, group,
-                      label, grades)
+                      label, grades, first_choice)
 };
 
 namespace {
@@ -39,7 +40,7 @@ void write_rows(const fs::path& path, const OutOfFold& all, const Dataset& data,
   const auto put = [&](const Json& line) { file.write(to_line(line) + "\n"); };
   put(RowsHeader{std::string(all.task.info->name), all.task.labels, all.task.positive,
                  all.task.thresholds, all.metric, data.name, columns.text, columns.text_pair,
-                 columns.id, columns.group, columns.label, all.task.grades});
+                 columns.id, columns.group, columns.label, all.task.grades, all.task.first_choice});
   for (int64_t row = 0, gap = 0; row <= data.rows(); ++row) {
     for (; gap < data.gaps.size() && data.gaps[gap] == row; ++gap) {
       put({{"gap", data.gap_ids[gap]}});
@@ -61,7 +62,7 @@ void add_stored_row(const Json& line, Dataset& data, LargeVector<uint8_t>& folds
   }
   if (!data.columns.id.empty()) data.ids.push_back(line.at("id").get<std::string>());
   if (!data.columns.group.empty()) data.groups.push_back(line.at("group").get<std::string>());
-  if (is_read_whole(data.form)) data.contexts.push_back(line.at("context").get<std::string>());
+  if (has_contexts(data.form)) data.contexts.push_back(line.at("context").get<std::string>());
   if (line.contains("fold")) folds.push_back(line["fold"]);
 }
 
@@ -77,6 +78,7 @@ Estimated read_estimated(const ModelStore& store, std::string_view name, OutOfFo
   const RowsHeader header = next_line();
   all.task = {find_task(header.task), header.labels, header.thresholds, header.positive};
   if (header.grades && header.grades->is_sound()) all.task.grades = header.grades;
+  all.task.first_choice = header.first_choice;
   all.metric = header.metric;
   if (all.task.info == nullptr || all.task.positive > 1) throw Damage("its task is unknown");
 
@@ -93,7 +95,7 @@ Estimated read_estimated(const ModelStore& store, std::string_view name, OutOfFo
   data.seal();
   std::optional<Estimates> estimates =
       read_estimates(store.predictions(name, kEstimates), data.rows());
-  if (!estimates || (data.rows() > 0 && !make_task(all.task)->could_give(data, *estimates))) {
+  if (!estimates || !fits(*estimates, *make_task(all.task), data)) {
     throw Damage("its estimates are not those of its rows");
   }
   return {std::make_shared<Split>(with_targets(std::move(data), *make_task(all.task), Events())),

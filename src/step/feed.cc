@@ -16,9 +16,11 @@ PackedStep Feed::operator()(int64_t number) {
   std::vector<float> weights;
   for (const int32_t example : step.examples) {
     step.facts.total_weight +=
-        weights.emplace_back(data.weight(example) * corpus.sampler.weight(example) *
+        weights.emplace_back(data.weight(example) * corpus.sampler.weight(data.unit_of(example)) *
                              corpus.task->terms(*corpus.train, example));
   }
+  step.count = std::ranges::count_if(step.examples,
+                                     [&](int32_t example) { return data.begins_unit(example); });
   for (const int32_t length : lengths) {
     step.tokens += length;
     step.flops += training_flops(layout_.config(), length);
@@ -35,7 +37,7 @@ PackedStep Feed::operator()(int64_t number) {
   const Array key = Array::scalar(static_cast<uint32_t>(random.bits()));
   Named<Array> shared;
   if (objective_.whole) {
-    shared = objective_.whole(corpus, step.examples, static_cast<float>(step.facts.total_weight));
+    shared = objective_.whole(corpus, step.examples, weights);
   }
   shared.add("key", key);
   const PackShape& shape = layout_.packing().shape;

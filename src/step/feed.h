@@ -8,6 +8,7 @@ namespace octavo {
 struct PackedStep {
   StepFacts facts;
   std::vector<int32_t> examples;
+  int64_t count = 0;  // As the batch size counts them: a group is one.
   int64_t tokens = 0;
   int64_t computed_tokens = 0;  // With the empty slots.
   double flops = 0;             // On the real tokens.

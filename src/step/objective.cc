@@ -1,5 +1,7 @@
 #include "step/objective.h"
 
+#include <numeric>
+
 #include "graph/autodiff.h"
 #include "graph/collectives.h"
 #include "models/model.h"
@@ -12,9 +14,16 @@ BatchFields supervised_fields(const Task& task, const Split& split,
   const auto fill = [weights](const PlacedExample& example, std::span<float> values) {
     values[0] = example.at.first == 0 ? weights[example.at.example] : 0;  // Its windows count once.
   };
+  if (is_grouped(task.spec().info->form)) return token_fields();
   BatchFields fields = concat({token_fields(), task.batch_fields(split)});
   fields.add("weights", {.per = BatchField::Per::kExample, .columns = 1, .fill = fill});
   return fields;
+}
+
+// The logits of the whole step, from a device's `own` part of them.
+Tensor step_logits(const Tensor& own, const Batch& batch) {
+  return batch.fields.contains("survey") ? batch.fields["survey"]
+                                         : all_reduce({stop_gradient(own)})[0];
 }
 
 // Each micro-batch evaluates the whole step's loss, with the other examples' logits held still.
@@ -28,7 +37,9 @@ Objective with_step_loss(Objective objective, const std::shared_ptr<const StepLo
                         {"step/length", Shape()},
                         {"step/positive", Shape()},
                         {"step/weight", Shape()}});
-  objective.whole = [=](const Corpus& corpus, std::span<const int32_t> examples, float weight) {
+  objective.whole = [=](const Corpus& corpus, std::span<const int32_t> examples,
+                        std::span<const float> weights) {
+    const auto weight = static_cast<float>(std::accumulate(weights.begin(), weights.end(), 0.0));
     std::vector<float> targets;
     for (int64_t row = 0; row < rows; ++row) {
       const std::span<const float> own =
@@ -58,8 +69,7 @@ Objective with_step_loss(Objective objective, const std::shared_ptr<const StepLo
     const Tensor own = own_logits(weights, batch, noise), is_own = row_sum(holds(batch));
     Tensor others = filler(logits_shape.dims);
     if (!loss->is_separable) {
-      const Tensor all = batch.fields.contains("survey") ? batch.fields["survey"]
-                                                         : all_reduce({stop_gradient(own)})[0];
+      const Tensor all = step_logits(own, batch);
       others = select(less(unsqueeze(iota(DType::kF32, rows), -1), count), all, others);
     }
     const Tensor value = loss_of(select(less(0, is_own), own, others));
@@ -70,6 +80,66 @@ Objective with_step_loss(Objective objective, const std::shared_ptr<const StepLo
     objective.survey = own_logits;
     objective.survey_shape = logits_shape;
   }
+  return objective;
+}
+
+// A step of groups has `group_size` places for each. Its fields say which of the step's examples is
+// at each place, and give each group's targets and weight.
+Named<Array> group_fields(const Corpus& corpus, std::span<const int32_t> examples,
+                          std::span<const float> weights, int64_t batch_size) {
+  constexpr int32_t kNoExample = -2;  // An empty slot has -1.
+  const Task& task = *corpus.task;
+  const Dataset& data = corpus.train->data;
+  const int64_t size = task.spec().group_size, columns = task.step_columns(batch_size);
+  std::vector<int64_t> rows;
+  std::vector<int32_t> places(batch_size * size, kNoExample);
+  std::vector<float> row_weights(batch_size), targets(batch_size * columns);
+  for (int64_t i = 0, place = 0; i < std::ssize(examples); ++i) {
+    if (data.begins_unit(examples[i])) {
+      place = std::ssize(rows) * size;
+      row_weights[rows.size()] = weights[i];
+      rows.push_back(data.row_of(examples[i]));
+    }
+    places[place++] = static_cast<int32_t>(i);
+  }
+  for (size_t i = 0; i < rows.size(); ++i) {
+    task.step_targets(*corpus.train, rows, i, std::span(targets).subspan(i * columns, columns));
+  }
+  return {{"step/places", {{batch_size * size, 1}, std::move(places)}},
+          {"step/targets", {{batch_size, columns}, std::move(targets)}},
+          {"step/weights", {{batch_size, 1}, std::move(row_weights)}},
+          {"step/length", Array::scalar(static_cast<float>(examples.size()))}};
+}
+
+// A group's examples may lie on any devices and in any micro-batches, so its loss is that of a
+// whole step too.
+Objective with_group_loss(Objective objective, const std::shared_ptr<const Task>& task,
+                          const ModelConfig& config, int64_t batch_size, double smoothing) {
+  const int64_t size = task->spec().group_size;
+  objective.shapes.add(
+      {{"step/places", {DType::kI32, {batch_size * size, 1}}},
+       {"step/targets", {DType::kF32, {batch_size, task->step_columns(batch_size)}}},
+       {"step/weights", {DType::kF32, {batch_size, 1}}},
+       {"step/length", Shape()}});
+  objective.whole = [=](const Corpus& corpus, auto examples, auto weights) {
+    return group_fields(corpus, examples, weights, batch_size);
+  };
+  const auto holds = [](const Batch& batch) {
+    return convert(equal(batch.fields["step/places"], batch.slot_rows), DType::kF32);
+  };
+  objective.survey = [=](const Weights& weights, const Batch& batch, const Noise& noise) {
+    return einsum("ps,so->po", holds(batch), Model(weights, config)(batch, noise));
+  };
+  objective.survey_shape = {DType::kF32, {batch_size * size, config.head.outputs}};
+  objective.loss = [=, own_logits = objective.survey](const Weights& weights, const Batch& batch,
+                                                      const Noise& noise) {
+    const Tensor own = own_logits(weights, batch, noise), is_own = row_sum(holds(batch));
+    const Tensor logits = select(less(0, is_own), own, step_logits(own, batch));
+    const Tensor losses = task->losses(
+        {reshape(logits, {batch_size, size, -1}), batch.fields["step/targets"], batch, smoothing});
+    const Tensor value = sum(losses * batch.fields["step/weights"]);
+    return value - stop_gradient(value) * (1 - sum(is_own) / batch.fields["step/length"]);
+  };
   return objective;
 }
 
@@ -84,6 +154,10 @@ Objective make_objective(std::shared_ptr<const Task> task, ModelConfig config,
   if (step_loss) {
     return with_step_loss(std::move(objective), step_loss, config, options.batch_size,
                           task->target_columns());
+  }
+  if (is_grouped(task->spec().info->form)) {
+    return with_group_loss(std::move(objective), task, config, options.batch_size,
+                           options.label_smoothing);
   }
   objective.loss = [task = std::move(task), config = std::move(config),
                     custom = options.custom.loss, smoothing = options.label_smoothing](

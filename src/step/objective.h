@@ -10,8 +10,9 @@ struct Objective {
   // arguments must outlive the fields.
   std::function<BatchFields(const Task& task, const Split& split, std::span<const float> weights)>
       fields;
-  // What every device and micro-batch reads of the whole step, if anything. `weight` is its total.
-  std::function<Named<Array>(const Corpus& corpus, std::span<const int32_t> examples, float weight)>
+  // What every device and micro-batch reads of the whole step, if anything.
+  std::function<Named<Array>(const Corpus& corpus, std::span<const int32_t> examples,
+                             std::span<const float> weights)>
       whole;
   Named<Shape> shapes;  // Of both.
 

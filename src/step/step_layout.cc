@@ -22,7 +22,10 @@ double run_flops(const Job& job, const ModelConfig& config) {
   for (size_t i = 0; i < lengths.size(); i += stride, ++examples) {
     flops += training_flops(config, lengths[i]);
   }
-  return flops / examples *
+  const Dataset& data = job.corpus.train->data;
+  const double in_a_unit =
+      static_cast<double>(data.tokens.size()) / static_cast<double>(data.units());
+  return flops / examples * in_a_unit *
          static_cast<double>(job.corpus.sampler.epoch_size() * job.schedule.steps) /
          static_cast<double>(job.order().steps_per_epoch());
 }

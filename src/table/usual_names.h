@@ -18,6 +18,11 @@ inline const Names kAnswerNames = {"answers", "answer_text", "answer"};
 inline const Names kWordNames = {"tokens", "words"};
 inline const Names kTagNames = {"ner_tags", "tags", "labels",      "label",    "entities",
                                 "spans",    "ents", "annotations", "pos_tags", "upos"};
+inline const Names kChoiceListNames = {"choices", "options", "endings"};
+inline const Names kRightChoiceNames = {"label",      "answer",  "answerkey",
+                                        "answer_key", "correct", "target"};
+inline const Names kPromptNames = {"prompt", "question", "startphrase", "ctx", "goal", "premise"};
+inline const Names kPassageNames = {"context", "article", "passage"};
 inline const Names kIdNames = {"id"};
 // Where a file has one of each, they are a pair.
 inline const Names kTitleNames = {"title",        "headline",        "subject",

@@ -27,23 +27,21 @@ Names read_labels(const ConfigReader& read) {
   return labels;
 }
 
-// The task that transformers' own members tell of, if Octavo does it.
+// The task that transformers' own members tell of.
 const TaskInfo* implied_task(const ConfigReader& read) {
   const std::string classes = to_line(read.get("architectures", Json()));
   const auto is_for = [&](std::string_view name) { return classes.find(name) != classes.npos; };
   for (const TaskInfo* task : task_table()) {
     if (task->architecture != kClassify.architecture && is_for(task->architecture)) return task;
   }
-  if (is_for("MultipleChoice")) return nullptr;
   const auto problem = read.get<std::string>("problem_type", "");
   if (problem == kMultilabel.problem_type) return &kMultilabel;
   return problem == kRegress.problem_type || read_labels(read).size() == 1 ? &kRegress : &kClassify;
 }
 
-std::optional<TaskSpec> read_task(const ConfigReader& read) {
+TaskSpec read_task(const ConfigReader& read) {
   const TaskInfo* named = parse_task(read.within("octavo").get<std::string>("task", "auto"));
   TaskSpec task{named != nullptr ? named : implied_task(read)};
-  if (task.info == nullptr) return std::nullopt;
   if (task.info->labels_a_row != LabelsARow::kNone) task.labels = read_labels(read);
   // Without id2label, transformers' default of two outputs may just be left over.
   if (task.info->has_numbers && read.get("id2label", Json()).size() > 1)
@@ -101,7 +99,6 @@ HeadMetadata HeadMetadata::read(const Pretrained& model) {
   HeadMetadata trained{.task = read_task(read),
                        .pooling = model.config.head.pooling,
                        .is_ours = model.config_json.contains("octavo")};
-  if (!trained.task) return trained;
   if (!trained.is_ours) {
     trained.task->thresholds = trained.task->info->published_thresholds;
     return trained;
@@ -122,7 +119,9 @@ HeadMetadata HeadMetadata::read(const Pretrained& model) {
   trained.columns.label = ours.get("label", Json()).is_string()
                               ? Names{ours.get<std::string>("label", "")}
                               : ours.get("label", Names());
+  trained.columns.choices = ours.get("choices", Names());
   TaskSpec& task = *trained.task;
+  task.first_choice = ours.get<std::string>("first_choice", "");
   task.thresholds = ours.get("thresholds", task.thresholds);
   task.positive = ours.get("positive", task.positive);
   task.max_answer_length = ours.size("max_answer_length", task.max_answer_length);
@@ -190,6 +189,8 @@ Json HeadMetadata::write(const Pretrained& base, const ModelConfig& config) cons
   Json& ours = json["octavo"] = {{"max_length", *max_length}, {"text", columns.text}};
   if (!columns.text_pair.empty()) ours["text_pair"] = columns.text_pair;
   ours["label"] = columns.label.size() == 1 ? Json(columns.label[0]) : Json(columns.label);
+  if (!columns.choices.empty()) ours["choices"] = columns.choices;
+  if (!task->first_choice.empty()) ours["first_choice"] = task->first_choice;
   if (implied_task({json, base.files.name()}) != &info) ours["task"] = info.name;
   if (is_read_whole(info.form) || most_windows) ours["stride"] = *stride;
   if (!is_read_whole(info.form) && cut && cut != Cut::kEnd) ours["truncate"] = to_string(*cut);
@@ -287,6 +288,7 @@ ModelConfig with_head(ModelConfig config, const TaskSpec& task, Pooling pooling,
   if (custom) pooling = Pooling::kMean;
   const HeadKind kind = task.info->head;
   if (kind == HeadKind::kSpan || kind == HeadKind::kTag) pooling = Pooling::kNone;
+  if (kind == HeadKind::kChoice) pooling = config.head.pooling;  // The family's own.
   config.head = {pooling, task.outputs(), custom, kind};
   return config;
 }

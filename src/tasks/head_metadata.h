@@ -11,6 +11,7 @@ namespace octavo {
 
 struct HeadMetadata {
   // The task that the model's head does, if it has one. Its weights have the last word on that.
+  // Only read_base may leave it out.
   std::optional<TaskSpec> task;
   Pooling pooling = Pooling::kFirst;  // Of a text.
 

@@ -30,12 +30,12 @@ bool Submission::holds_classes(const TaskSpec& task) const {
   });
 }
 
-std::vector<Json::json_pointer> Submission::sources(const Task& task) const {
+std::vector<Json::json_pointer> Submission::sources(const Task& task, const Dataset& data) const {
   const TaskSpec& spec = task.spec();
   const std::vector<std::string>& header = sample_.header();
   const std::string by_label = spec.info->has_numbers ? "values" : "scores";
   const Json::json_pointer root, scores = root / by_label;
-  const Names scored = keys_of(task.blank_prediction({}).value(by_label, Json::object()));
+  const Names scored = keys_of(task.blank_prediction(data).value(by_label, Json::object()));
   std::vector<Json::json_pointer> sources(header.size());
   for (size_t i = 0; i < header.size(); ++i) {
     if (i == id_) continue;
@@ -93,19 +93,19 @@ void Submission::check(const Task& task, const Dataset& data, const Events& even
     events.note(sample_.path().string() +
                 " holds classes, so it gets classes; for probabilities, fill it with 0.5");
   }
-  sources(task);
+  sources(task, data);
   match(data, [](std::optional<int64_t>, const std::string&) {});
 }
 
 void Submission::write(const Task& task, const Dataset& data, const Estimates& estimates,
                        AtomicFile& file) const {
-  const std::vector<Json::json_pointer> from = sources(task);
+  const std::vector<Json::json_pointer> from = sources(task, data);
   file.write(csv_record(sample_.header()));
   match(data, [&](std::optional<int64_t> row, const std::string& id) {
     const Json prediction = row ? task.prediction(data, estimates, *row) : Json();
     std::vector<std::string> fields(from.size());
     for (size_t i = 0; row && i < fields.size(); ++i) {
-      if (i != id_) fields[i] = to_field(prediction.at(from[i]));
+      if (i != id_ && prediction.contains(from[i])) fields[i] = to_field(prediction.at(from[i]));
     }
     fields[id_] = id;
     file.write(csv_record(fields));

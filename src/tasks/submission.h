@@ -25,7 +25,7 @@ class Submission {
  private:
   bool holds_classes(const TaskSpec& task) const;
   // For each column, where in a prediction its value is.
-  std::vector<Json::json_pointer> sources(const Task& task) const;
+  std::vector<Json::json_pointer> sources(const Task& task, const Dataset& data) const;
   // Gives the data's row for each row of the sample, with the id as the sample spells it. A bad row
   // that was skipped has none.
   void match(const Dataset& data,

@@ -6,7 +6,7 @@
 
 namespace octavo {
 
-extern const TaskInfo kClassify, kMultilabel, kRegress, kQa, kTag;
-constexpr const TaskInfo* kTasks[] = {&kClassify, &kMultilabel, &kRegress, &kQa, &kTag};
+extern const TaskInfo kClassify, kMultilabel, kRegress, kQa, kTag, kChoice;
+constexpr const TaskInfo* kTasks[] = {&kClassify, &kMultilabel, &kRegress, &kQa, &kTag, &kChoice};
 
 }  // namespace octavo

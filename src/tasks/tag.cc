@@ -221,15 +221,9 @@ class Tag : public Task {
     return estimates;
   }
 
-  bool could_give(const Dataset& data, const Estimates& estimates) const override {
-    if (estimates.values.columns() != kColumns || std::ssize(estimates.lists) != data.rows()) {
-      return false;
-    }
-    for (int64_t row = 0; row < data.rows(); ++row) {
-      if (estimates.lists[row].size() != tags_ * read_annotated(data, row).words.size())
-        return false;
-    }
-    return true;
+  int64_t value_count() const override { return kColumns; }
+  size_t list_size(const Dataset& data, int64_t row) const override {
+    return tags_ * read_annotated(data, row).words.size();
   }
 
   double loss(const Split&, int64_t, std::span<const double> values) const override {

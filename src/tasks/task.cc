@@ -3,14 +3,27 @@
 #include <map>
 #include <numeric>
 
+#include "graph/fused.h"
 #include "tasks/statistics.h"
 
 namespace octavo {
 
 std::pair<int64_t, int64_t> Split::targets_of(int64_t example) const {
-  if (data.form != Form::kWords) return {example, example + 1};
+  if (data.form != Form::kWords) return {data.unit_of(example), data.unit_of(example) + 1};
   const int64_t first = data.tokens.start(example);
   return {first, first + data.tokens.lengths()[example]};
+}
+
+Tensor candidate_losses(const Tensor& scores, const LossInputs& in) {
+  const Tensor is_candidate = less(kNoCandidate, in.targets);
+  const Tensor count = row_sum(convert(is_candidate, scores.type()));
+  const Tensor wanted = in.targets * (1 - in.smoothing) + in.smoothing / count;
+  return -row_sum(
+      select(is_candidate, wanted * log_softmax(select(is_candidate, scores, kMasked)), 0));
+}
+
+float Task::terms(const Split& split, int64_t example) const {
+  return split.data.begins_unit(example) ? 1 : 0;
 }
 
 Prior prior_of_classes(std::span<const double> totals, int64_t rows) {
@@ -82,6 +95,15 @@ Split with_targets(Dataset data, const Task& task, const Events& events) {
   Matrix<float> targets = task.targets(data, bad);
   if (bad.settle(data, events)) return with_targets(std::move(data), task, events);
   return {std::move(data), std::move(targets)};
+}
+
+bool fits(const Estimates& estimates, const Task& task, const Dataset& data) {
+  for (int64_t row = 0; row < data.rows(); ++row) {
+    const size_t size = estimates.lists.empty() ? 0 : estimates.lists[row].size();
+    if (estimates.values.columns() != task.value_count() || size != task.list_size(data, row))
+      return false;
+  }
+  return true;
 }
 
 Split slice(const Split& split, int64_t first, int64_t last) {

@@ -9,8 +9,8 @@
 
 namespace octavo {
 
-// A file with its targets: a row of them for each example, or for each token where words have the
-// labels. There are none without labels.
+// A file with its targets: a row of them for each example or group, or for each token where words
+// have the labels. There are none without labels.
 struct Split {
   Dataset data;
   Matrix<float> targets;
@@ -19,13 +19,20 @@ struct Split {
   std::pair<int64_t, int64_t> targets_of(int64_t example) const;
 };
 
-// What the loss sees of a micro-batch.
+// What the loss sees of a micro-batch. Where rows are groups, it sees the whole step instead: the
+// logits are [batch size, group size, outputs], and the targets those of Task::step_targets.
 struct LossInputs {
   Tensor logits;   // The model's.
   Tensor targets;  // The field of that name.
   Batch batch;
   double smoothing = 0;
 };
+
+// Among a step's targets, it marks what a row is not compared with.
+constexpr float kNoCandidate = -1;
+
+// The cross-entropy of each row's softmax over its candidates. `scores` has the targets' shape.
+Tensor candidate_losses(const Tensor& scores, const LossInputs& in);
 
 struct Mistake {
   std::string actual, predicted;
@@ -62,7 +69,11 @@ class Task {
   // standard scores if they are numbers. `split` must outlive them.
   virtual BatchFields batch_fields(const Split& split) const;
   // How many terms an example's loss is the mean of. A step's loss is the mean of all terms.
-  virtual float terms(const Split&, int64_t /*example*/) const { return 1; }
+  // By default there is one, and a group's is its first example's.
+  virtual float terms(const Split& split, int64_t example) const;
+  // For groups: how many targets each row of a step has, and those of `rows[i]`, which start as 0.
+  virtual int64_t step_columns(int64_t /*batch_size*/) const { return 0; }
+  virtual void step_targets(const Split&, Rows /*rows*/, size_t /*i*/, std::span<float>) const {}
   // The rows of each label, if the task has labels.
   virtual std::vector<int64_t> label_counts(const Split&) const { return {}; }
   // Rows that are alike, for a sample to have its share of each kind.
@@ -76,7 +87,7 @@ class Task {
   virtual std::optional<std::string> doubt_on_training(const Split&) const { return {}; }
   virtual std::optional<std::string> doubt_on_scoring(const Split&) const { return {}; }
 
-  // Each slot's loss: [slots, 1]. That of an empty slot is finite.
+  // Each slot's loss, or each group's: [slots, 1]. That of an empty one is finite.
   virtual Tensor losses(const LossInputs& in) const = 0;
 
   virtual Prior prior(const Split& split, const RowWeight& weight) const = 0;
@@ -85,10 +96,9 @@ class Task {
 
   // `logits` has a row for each example, or for each token if the head does not pool.
   virtual Estimates decode(const Split& split, const Matrix<float>& logits) const;
-  // Whether estimates that were stored have the sizes that `decode` gives.
-  virtual bool could_give(const Dataset&, const Estimates& estimates) const {
-    return estimates.values.columns() == spec_.outputs();
-  }
+  // The sizes of a row's estimates.
+  virtual int64_t value_count() const { return spec_.outputs(); }
+  virtual size_t list_size(const Dataset&, int64_t /*row*/) const { return 0; }
   // Turns one example's outputs into its estimates.
   virtual void activate(std::span<double>) const {}
   // A row's loss, from its estimates.
@@ -145,6 +155,9 @@ inline std::unique_ptr<Task> make_task(const TaskSpec& spec) { return spec.info-
 
 // The split with its targets, if it has labels. Bad rows are refused, or left out with a note.
 Split with_targets(Dataset data, const Task& task, const Events& events);
+
+// Whether estimates that were stored have the sizes that the task gives.
+bool fits(const Estimates& estimates, const Task& task, const Dataset& data);
 
 // The rows [first, last).
 Split slice(const Split& split, int64_t first, int64_t last);

@@ -271,6 +271,7 @@ def exports_seeds(table: bytes) -> Iterator[bytes]:
     yield b"\1-DOCSTART- -X- O\n\nNew NN B-LOC\nYork NN I-LOC\n\n# # O\n"
     yield b"\1# a = b\n1\tin\tO\n2-3\tx\tO\n2\tYork\tS-LOC\n"
     yield b'\3{"text": "in York", "label": [[3, 7, "LOC"], {"start": 0, "end": 1, "label": "X"}]}\n'
+    yield b'\3{"prompt": "a", "choices": {"text": ["b", {"text": "c"}]}, "label": "A"}\n'
     yield b'\3{"tokens": ["in", "York"], "tags": ["O", "B-LOC"]}\n'
     yield b"\0" + b"a;'it''s; so'\nb;plain\n" * 4
     yield b"\0" + bz2.compress(table)

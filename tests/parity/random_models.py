@@ -8,6 +8,7 @@ from made_tokenizers import write_deberta_tokenizer, write_mmbert_tokenizer
 from reference import LAYOUTS
 from transformers import (
     AutoConfig,
+    AutoModelForMultipleChoice,
     AutoModelForQuestionAnswering,
     AutoModelForSequenceClassification,
     AutoModelForTokenClassification,
@@ -81,8 +82,12 @@ HEADS = {
 
 TAGS = ["O", "B-LOC", "I-LOC", "B-PER", "I-PER"]
 # These have files of their own.
-OTHER_HEADS = {"tag": {"id2label": dict(enumerate(TAGS))}}
-AUTO_CLASSES = {"qa": AutoModelForQuestionAnswering, "tag": AutoModelForTokenClassification}
+OTHER_HEADS = {"tag": {"id2label": dict(enumerate(TAGS))}, "choice": {}}
+AUTO_CLASSES = {
+    "qa": AutoModelForQuestionAnswering,
+    "tag": AutoModelForTokenClassification,
+    "choice": AutoModelForMultipleChoice,
+}
 
 load_tokenizer = functools.cache(AutoTokenizer.from_pretrained)
 

@@ -157,8 +157,7 @@ def test_models_are_averaged_label_by_label(tuned, binary, toy, tmp_path):
     assert "cannot be averaged" in result.stderr
 
 
-def test_another_kind_of_head_is_refused_by_name(tuned, tmp_path):
-    model = shutil.copytree(tuned.model, tmp_path / "tagger")
-    edit_json(model / "config.json", architectures=["BertForTokenClassification"])
-    result = octavo("evaluate", model=model, data=VALID, status=2)
-    assert "BertForTokenClassification" in result.stderr
+def test_a_head_that_is_not_what_its_config_says_is_refused(tuned, tmp_path):
+    model = shutil.copytree(tuned.model, tmp_path / "chooser")
+    edit_json(model / "config.json", architectures=["BertForMultipleChoice"])
+    assert "has no head" in octavo("evaluate", model=model, data=VALID, status=2).stderr

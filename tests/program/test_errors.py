@@ -43,7 +43,7 @@ def contents(folder):
         ({"task": "ner"}, "ner not in", "--help"),
         ({"task": "qa"}, "no column with a usual name for the text", "--text"),
         ({"task": "regress"}, 'line 2: the label "', "--label"),
-        ({"stride": 8}, "applies to question answering and to", "leave it out"),
+        ({"stride": 8}, "applies to question answering, tagging and", "leave it out"),
         ({"freeze": 3}, "more than the model's 2 layers", "--freeze 2"),
         ({"best_by": "rmse"}, "not a metric of this task", "f1_macro"),
         ({"weight": "text"}, "line 2: the weight is", "0 or more"),

@@ -97,7 +97,7 @@ def test_one_huge_text_is_cut_to_its_windows_and_the_run_says_what_it_costs(toy,
     ("flags", "words"),
     [
         ({"long_texts": "windows", "max_length": 22, "stride": 11}, "pass --stride 10 or less"),
-        ({"stride": 3}, "--stride applies to question answering and to --long-texts windows"),
+        ({"stride": 3}, "--stride applies to question answering, tagging and --long-texts windows"),
         ({"max_windows": 3}, "--max-windows applies to --long-texts windows"),
         ({"truncate": "start", "task": "qa"}, "--truncate does not apply to questions"),
     ],

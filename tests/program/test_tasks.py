@@ -108,10 +108,10 @@ def test_regression_on_pairs(tmp_path):
         "spearman": stats.spearmanr(truth, values).statistic,
         "rmse": metrics.root_mean_squared_error(truth, values),
     }
-    assert evaluate(run.model, valid) == pytest.approx(expected, abs=1e-12)
-    assert run.summary["valid"] == pytest.approx(
-        expected, abs=1e-6
-    )  # Before the scale is folded in.
+    scores = evaluate(run.model, valid)
+    assert list(scores) == [*expected, "mae", "r2"]
+    assert {name: scores[name] for name in expected} == pytest.approx(expected, abs=1e-12)
+    assert run.summary["valid"] == pytest.approx(scores, abs=1e-6)  # Before the scale is folded in.
     assert expected["pearson"] > 0.3
     assert "second text" in octavo("evaluate", model=run.model, data=VALID, status=2).stderr
 

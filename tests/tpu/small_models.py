@@ -28,6 +28,7 @@ TASKS = {
     "regress": lambda folder: samples.write_scored_pairs(folder / "data.csv"),
     "qa": lambda folder: samples.write_squad(folder / "data.json", samples.questions(60)),
     "tag": lambda folder: samples.FILES["tag"](folder, 240, 1),
+    "choice": lambda folder: samples.FILES["choice"](folder, 240, 1),
 }
 
 

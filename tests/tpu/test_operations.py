@@ -30,7 +30,12 @@ VARIANTS = [
     {"label_smoothing": 0.1},
     {"long_texts": "windows", "max_length": 12, "pooling": "cls"},
 ]
-REFUSED = {"qa": {"pooling"}, "regress": {"label_smoothing"}, "tag": {"pooling"}}
+REFUSED = {
+    "qa": {"pooling"},
+    "regress": {"label_smoothing"},
+    "tag": {"pooling"},
+    "choice": {"pooling"},
+}
 
 
 def faults_in(programs):
