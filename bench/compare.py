@@ -43,6 +43,7 @@ JOBS = {
         "codah/train.tsv",
         "--task choice --text 2 --choices 3,4,5,6 --label 7 --max-length 128",
     ),
+    "queries-minilm": Job(MINILM, "banking77/train.csv", "--task mlm --max-length 128"),
     "entities-minilm": Job(MINILM, "wnut17/wnut17train.conll", "--task tag --max-length 128"),
 }
 

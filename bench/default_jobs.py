@@ -18,7 +18,7 @@ from squad import Question, read_questions
 Rows = list[Any]
 Splits = tuple[Rows, Rows, Rows]  # To train, to validate and to test.
 SPLITS = "train", "valid", "test"
-SUFFIXES = {"classify": ".csv", "qa": ".json", "tag": ".conll", "choice": ".csv"}
+SUFFIXES = {"classify": ".csv", "qa": ".json", "tag": ".conll", "choice": ".csv", "mlm": ".csv"}
 ANNOYANCE = "3"
 
 
@@ -94,6 +94,11 @@ def endings(data: Path) -> Splits:
     return train, valid, test
 
 
+def queries(data: Path) -> Splits:
+    train, valid, test = ([row[:1] for row in rows] for rows in intents(data, 4000))
+    return train, valid, test
+
+
 def read_conll(path: Path) -> Rows:
     """Each sentence's words, and their tags."""
     blocks = re.split(r"\n\s*\n", path.read_text(encoding="utf-8").strip())
@@ -155,6 +160,8 @@ class Job:
                     file.writelines([*(f"{w}\t{t}\n" for w, t in zip(*row, strict=True)), "\n"])
             elif self.task == "choice":
                 csv.writer(file).writerows([["prompt", *"ABCD", "label"], *rows])
+            elif self.task == "mlm":
+                csv.writer(file).writerows([["text"], *rows])
             elif self.targets:
                 lines = [["text", *self.targets], *([text, *values] for text, values in rows)]
                 file.writelines("\t".join(line) + "\n" for line in lines)
@@ -171,6 +178,9 @@ class Job:
         """The score of the best answer that is the same for every row."""
         if self.task in ("qa", "tag"):
             return 0
+        if self.task == "mlm":  # With words for tokens.
+            words = Counter(re.findall(r"\w+|\S", " ".join(text for [text] in test).lower()))
+            return max(words.values()) / words.total()
         if self.task == "choice":
             return 1 / (len(test[0]) - 2)
         if self.targets:
@@ -204,5 +214,6 @@ JOBS = {
     "similarity": Job("regress", "rmse", similarity),
     "questions": Job("qa", "f1", questions),
     "entities": Job("tag", "f1", entities),
+    "queries": Job("mlm", "accuracy", queries),
     "endings": Job("choice", "accuracy", endings),
 }

@@ -112,6 +112,8 @@ class Bench:
             output_of(*pinned, *script, *flags, *usual, "--valid", test)
             scores = json.loads((out / "summary.json").read_text())["valid"]
             return Result(scores[job.metric], time.monotonic() - start, {})
+        if job.task == "mlm":  # No file says that.
+            flags += "--task", job.task
         held_out = "--valid", valid, "--test", test
         summary = output_of(*pinned, self.args.octavo, "train", *flags, *held_out, *run.flags)
         events = map(json.loads, (out / "events.jsonl").read_text().splitlines())

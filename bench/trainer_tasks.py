@@ -8,6 +8,7 @@ from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
+import torch
 from scipy.special import expit, softmax
 from scipy.stats import pearsonr, spearmanr
 from seqeval.metrics import f1_score as entity_f1
@@ -19,10 +20,12 @@ from sklearn.metrics import (
     root_mean_squared_error,
 )
 from transformers import (
+    AutoModelForMaskedLM,
     AutoModelForMultipleChoice,
     AutoModelForQuestionAnswering,
     AutoModelForSequenceClassification,
     AutoModelForTokenClassification,
+    DataCollatorForLanguageModeling,
     DataCollatorForMultipleChoice,
     DataCollatorForTokenClassification,
     DataCollatorWithPadding,
@@ -265,6 +268,34 @@ class Choose(Task):
         return {"accuracy": accuracy_score(truth, logits.argmax(-1))}
 
 
+class Mask(Task):
+    """A CSV file with a header, whose first column has the texts."""
+
+    def model(self, name: str) -> Any:
+        return AutoModelForMaskedLM.from_pretrained(name)
+
+    def collator(self, **padding: Any) -> Any:
+        return DataCollatorForLanguageModeling(
+            self.tokenizer, pad_to_multiple_of=padding.get("max_length")
+        )
+
+    def examples(self, path: Path) -> list[Example]:
+        texts = (row[0] for row in read_rows(path)[1:])
+        return [dict(self.tokenizer(t, truncation=True, max_length=self.max_length)) for t in texts]
+
+    def scores(self, trainer: Any, path: Path) -> Scores:
+        """Batch by batch, since all the logits would not fit in memory."""
+        loss = right = count = 0.0
+        for batch in trainer.get_eval_dataloader(self.examples(path)):
+            with torch.no_grad():
+                logits = trainer.model.eval()(**batch).logits
+            logits, labels = (x[batch["labels"] >= 0] for x in (logits, batch["labels"]))
+            loss += torch.nn.functional.cross_entropy(logits, labels, reduction="sum").item()
+            right += (logits.argmax(-1) == labels).sum().item()
+            count += len(labels)
+        return {"loss": loss / count, "accuracy": right / count}
+
+
 TASKS: dict[str, type[Task]] = {
     "classify": Classify,
     "multilabel": Multilabel,
@@ -272,4 +303,5 @@ TASKS: dict[str, type[Task]] = {
     "qa": Answer,
     "tag": Tag,
     "choice": Choose,
+    "mlm": Mask,
 }

@@ -135,6 +135,9 @@ def write_quizzes(path, rows):
 FILES = {
     "tag": lambda folder, rows, seed: write_conll(folder / f"{seed}.conll", tagged(rows, seed)),
     "choice": lambda folder, rows, seed: write_quizzes(folder / f"{seed}.csv", quizzes(rows, seed)),
+    "mlm": lambda folder, rows, seed: write_csv(
+        folder / f"{seed}.csv", ["text"], [row[:1] for row in rated(rows, seed)]
+    ),
     "regress-several": lambda folder, rows, seed: write_csv(
         folder / f"{seed}.csv", ["text", "stars", "age"], rated(rows, seed)
     ),
@@ -144,6 +147,7 @@ FILES = {
 }
 # What those files need.
 FLAGS = {
+    "mlm": {"task": "mlm"},
     "regress-several": {"label": "stars,age"},
     "classify-soft": {"task": "classify", "label": ",".join(CLASSES)},
 }

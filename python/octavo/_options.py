@@ -201,7 +201,7 @@ class Train(TrainerArguments, total=False):
     valid_text: Column | None
     weight: Column | None
     exact_labels: bool | None
-    task: Literal["auto", "classify", "multilabel", "regress", "qa", "tag", "choice"] | None
+    task: Literal["auto", "classify", "multilabel", "regress", "qa", "tag", "choice", "mlm"] | None
     text: Column | None
     text_pair: Column | None
     label: Column | Sequence[Column] | None
@@ -287,7 +287,7 @@ class Plan(TrainerArguments, total=False):
     valid_text: Column | None
     weight: Column | None
     exact_labels: bool | None
-    task: Literal["auto", "classify", "multilabel", "regress", "qa", "tag", "choice"] | None
+    task: Literal["auto", "classify", "multilabel", "regress", "qa", "tag", "choice", "mlm"] | None
     text: Column | None
     text_pair: Column | None
     label: Column | Sequence[Column] | None
@@ -365,7 +365,7 @@ class Evaluate(TrainerArguments, total=False):
     model: Path | Sequence[Path] | None
     threshold: float | None
     data: Data | None
-    task: Literal["auto", "classify", "multilabel", "regress", "qa", "tag", "choice"] | None
+    task: Literal["auto", "classify", "multilabel", "regress", "qa", "tag", "choice", "mlm"] | None
     text: Column | None
     text_pair: Column | None
     label: Column | Sequence[Column] | None
@@ -404,7 +404,7 @@ class Predict(TrainerArguments, total=False):
     model: Path | Sequence[Path] | None
     threshold: float | None
     data: Data | None
-    task: Literal["auto", "classify", "multilabel", "regress", "qa", "tag", "choice"] | None
+    task: Literal["auto", "classify", "multilabel", "regress", "qa", "tag", "choice", "mlm"] | None
     text: Column | None
     text_pair: Column | None
     label: Column | Sequence[Column] | None
@@ -455,7 +455,7 @@ class Inspect(TrainerArguments, total=False):
     valid_text: Column | None
     weight: Column | None
     exact_labels: bool | None
-    task: Literal["auto", "classify", "multilabel", "regress", "qa", "tag", "choice"] | None
+    task: Literal["auto", "classify", "multilabel", "regress", "qa", "tag", "choice", "mlm"] | None
     text: Column | None
     text_pair: Column | None
     label: Column | Sequence[Column] | None

@@ -13,7 +13,7 @@ import pandas
 from octavo._frames import is_pandas
 
 # A row begins with one of them, or with its id.
-FIELDS = ("label", "labels", "value", "answer", "entities")
+FIELDS = ("label", "labels", "value", "answer", "entities", "loss")
 OBJECTS = ("values", "grades", "scores")  # Each member is a column, such as score_spam.
 LISTS = ("entities", "tags")  # In CSV, their cells are JSON.
 GUARDED = re.compile(r"'(\s*[-=+@]|[\t\r])")  # A CSV file has an apostrophe before a formula.
@@ -74,7 +74,7 @@ def read_csv(path: Path) -> pandas.DataFrame:
     labels, rows = meanings(names), pandas.DataFrame(index=text.index)
     for name, column in text.items():
         cells = [cell[1:] if GUARDED.match(cell) else cell for cell in column]
-        if name in ("value", "score") or str(name).startswith(("score_", "value_")):
+        if name in ("value", "score", "loss") or str(name).startswith(("score_", "value_")):
             rows[name] = [float(cell or "nan") for cell in cells]
         elif name in LISTS:
             rows[name] = [json.loads(cell or "null") for cell in cells]

@@ -1,6 +1,7 @@
 #include "batch/packing.h"
 
 #include <algorithm>
+#include <cmath>
 #include <numeric>
 
 #include "graph/bundle.h"
@@ -25,10 +26,9 @@ void fill_positions(const PlacedExample& /*example*/, Integers values) {
   std::iota(values.begin(), values.end(), 0);
 }
 
-void fill_counts(const PlacedExample& example, Integers values) {
-  fill_tokens(example, values);
+void count_tokens(const PlacedExample& example, Integers values) {
   for (int32_t seen = 0; int32_t & value : values) {
-    value = value == UsedRows::kPaddingRow ? 0 : ++seen;
+    value = value == example.rows.padding_row() ? 0 : ++seen;
   }
 }
 
@@ -50,11 +50,17 @@ Array filled(const BatchField& field, const BatchField::Fill<T>& fill, const Pac
              const std::vector<PlacedExample>& examples) {
   const Dims dims = field.shape(shape).dims;
   const int64_t columns = field.columns.value_or(1);
-  const bool is_per_token = field.per == BatchField::Per::kToken;
   std::vector<T> values(element_count(dims), static_cast<T>(field.empty));
+  int64_t first = 0, count = 0;
   for (const PlacedExample& example : examples) {
-    const int64_t first = is_per_token ? example.at.start : example.at.slot;
-    const int64_t count = is_per_token ? example.at.length : 1;
+    const Placement& at = example.at;
+    if (field.per == BatchField::Per::kPick) {
+      first += std::exchange(count, field.picks.count(at.length));
+    } else {
+      std::tie(first, count) = field.per == BatchField::Per::kToken
+                                   ? std::pair(at.start, at.length)
+                                   : std::pair(at.slot, int64_t{1});
+    }
     fill(example, std::span(values).subspan(first * columns, count * columns));
   }
   return {dims, std::move(values)};
@@ -64,13 +70,21 @@ Array filled(const BatchField& field, const BatchField::Fill<T>& fill, const Pac
 
 Shape BatchField::shape(const PackShape& packing) const {
   Dims dims = per == Per::kToken ? Dims{packing.rows, packing.length} : Dims{packing.slots};
+  if (per == Per::kPick) {
+    dims[0] += std::llround(picks.most_share * static_cast<double>(packing.rows * packing.length));
+  }
   if (columns) dims.push_back(*columns);
   return {std::holds_alternative<Fill<float>>(fill) ? DType::kF32 : DType::kI32, dims};
 }
 
-BatchFields token_fields() {
+BatchFields token_fields(const BatchField::Fill<int32_t>& tokens) {
   using Per = BatchField::Per;
-  return {{"tokens", {.per = Per::kToken, .empty = UsedRows::kPaddingRow, .fill = fill_tokens}},
+  const BatchField::Fill<int32_t> fill_own = tokens ? tokens : fill_tokens;
+  const auto fill_counts = [=](const PlacedExample& example, Integers values) {
+    fill_own(example, values);
+    count_tokens(example, values);
+  };
+  return {{"tokens", {.per = Per::kToken, .fill = fill_own}},
           {"types", {.per = Per::kToken, .fill = fill_types}},
           {"positions", {.per = Per::kToken, .fill = fill_positions}},
           {"counts", {.per = Per::kToken, .fill = fill_counts}},

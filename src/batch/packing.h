@@ -18,8 +18,13 @@ struct PlacedExample {
 };
 
 struct BatchField {
-  // [rows, length] or [slots], and then the axis of `columns` if there is one.
-  enum class Per { kToken, kExample };
+  // [rows, length], [slots] or [picks], and then the axis of `columns` if there is one.
+  enum class Per { kToken, kExample, kPick };
+  // Some of each example's tokens: at most a share of them, and one more.
+  struct Picks {
+    int64_t (*count)(int64_t length) = nullptr;
+    double most_share = 0;
+  };
   // Writes one example's values.
   template <class T>
   using Fill = std::function<void(const PlacedExample& example, std::span<T> values)>;
@@ -28,14 +33,16 @@ struct BatchField {
   std::optional<int64_t> columns;
   int32_t empty = 0;  // The value where there is no example.
   std::variant<Fill<int32_t>, Fill<float>> fill;
+  Picks picks;
 
   Shape shape(const PackShape& packing) const;
 };
 
 using BatchFields = Named<BatchField>;
 
-// Those that every model reads, which are the members of Batch.
-BatchFields token_fields();
+// Those that every model reads, which are the members of Batch. `tokens` gives other tokens
+// than the example's own, as rows of the table.
+BatchFields token_fields(const BatchField::Fill<int32_t>& tokens = {});
 
 Named<Shape> field_shapes(const BatchFields& fields, const PackShape& shape);
 

@@ -7,7 +7,8 @@
 
 namespace octavo {
 
-UsedRows::UsedRows(const TokenStore& tokens, int64_t vocabulary_size, int32_t padding_id)
+UsedRows::UsedRows(const TokenStore& tokens, int64_t vocabulary_size, int32_t padding_id,
+                   bool stays_whole)
     : rows_(vocabulary_size, -1) {
   const auto use = [&](int32_t id) {
     // A device would clamp such an id without a word.
@@ -21,11 +22,12 @@ UsedRows::UsedRows(const TokenStore& tokens, int64_t vocabulary_size, int32_t pa
     rows_[id] = static_cast<int32_t>(ids_.size());
     ids_.push_back(id);
   };
+  for (int32_t id = 0; stays_whole && id < vocabulary_size; ++id) use(id);
   use(padding_id);
   std::ranges::for_each(tokens.used_ids(), use);
+  padding_row_ = rows_[padding_id];
+  size_ = stays_whole ? used() : bucket(used(), 128);
 }
-
-int64_t UsedRows::size() const { return bucket(used(), 128); }
 
 Array UsedRows::cut(const std::function<void(const PieceWriter&)>& read) const {
   std::vector<float> table;

@@ -8,14 +8,15 @@ namespace octavo {
 
 class UsedRows {
  public:
-  // The row of the padding token, whatever its id and whether or not the data has it.
-  static constexpr int32_t kPaddingRow = 0;
+  // The padding token has row 0, whether or not the data has it. But if the table `stays_whole`,
+  // each id is its own row.
+  UsedRows(const TokenStore& tokens, int64_t vocabulary_size, int32_t padding_id,
+           bool stays_whole = false);
 
-  UsedRows(const TokenStore& tokens, int64_t vocabulary_size, int32_t padding_id);
-
+  int32_t padding_row() const { return padding_row_; }
   int64_t used() const { return std::ssize(ids_); }
-  // The rows of the cut-down table. The last few are spare, to round its size.
-  int64_t size() const;
+  // The rows of the table. If it is cut down, the last few are spare, to round its size.
+  int64_t size() const { return size_; }
   int32_t row_of(int32_t id) const { return rows_[id]; }
 
   // The cut-down table, from the pieces of the whole one that `read` gives.
@@ -29,6 +30,8 @@ class UsedRows {
  private:
   std::vector<int32_t> ids_;   // Of each row.
   std::vector<int32_t> rows_;  // Of each id, or -1.
+  int32_t padding_row_;
+  int64_t size_;
 };
 
 }  // namespace octavo

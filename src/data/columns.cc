@@ -163,6 +163,12 @@ Column label_without_name(const Table& table, const ColumnRequest& request, cons
   if (!label && is_first_file && (!goes_by_values || !request.given.text.empty())) {
     label = finder.only_other(with_roles(found));
   }
+  if (!label && is_first_file && table.header().size() == 1) {
+    throw UnclearColumns(
+        "{} has one column, and so no labels\nadd a column of them, or pass --task mlm to adapt "
+        "the model to these texts",
+        table.path().string());
+  }
   if (!label) finder.fail("has no column with a usual name for the label", "--label");
   return label;
 }
@@ -199,6 +205,17 @@ void check_labels(const ColumnFinder& finder, const Columns& found) {
   }
 }
 
+Columns choose_prose(const Table& table, ColumnRequest request) {
+  if (!request.given.text_pair.empty()) {
+    throw InputError("--text-pair does not apply to this task, which reads one text\nleave it out");
+  }
+  request.form = Form::kText;
+  request.label = Need::kNo;
+  Columns found = choose_columns(table, request);
+  found.form = Form::kProse;
+  return found;
+}
+
 }  // namespace
 
 Names all_of_roles(const ColumnNames& names) {
@@ -210,6 +227,11 @@ Names all_of_roles(const ColumnNames& names) {
 }
 
 Columns choose_columns(const Table& table, const ColumnRequest& request) {
+  if (labels_itself(request.form) && !request.given.label.empty()) {
+    throw InputError(
+        "--label does not apply to this task, which learns from texts alone\nleave it out");
+  }
+  if (request.form == Form::kProse) return choose_prose(table, request);
   const ColumnFinder finder(table);
   const ColumnNames& given = request.given;
   Columns found;

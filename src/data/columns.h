@@ -18,10 +18,13 @@ enum class Form {
   kAny,
   kWords,    // A text or a list of words, whose parts have the labels.
   kChoices,  // A prompt, and several endings.
+  kProse,    // A text that is its own label.
 };
 
 // Whether a row's text is read whole, in windows that are examples of their own.
-inline bool is_read_whole(Form form) { return form == Form::kQuestion || form == Form::kWords; }
+inline bool is_read_whole(Form form) {
+  return form == Form::kQuestion || form == Form::kWords || form == Form::kProse;
+}
 
 // Whether a row gives several examples that are learnt together, and so stay in one step.
 inline bool is_grouped(Form form) { return form == Form::kChoices; }
@@ -30,6 +33,9 @@ inline bool is_grouped(Form form) { return form == Form::kChoices; }
 inline bool has_contexts(Form form) {
   return form == Form::kQuestion || form == Form::kWords || form == Form::kChoices;
 }
+
+// Whether a row can be learnt from and scored without a column of labels.
+inline bool labels_itself(Form form) { return form == Form::kProse; }
 
 enum class Need { kNo, kIfPresent, kYes };
 

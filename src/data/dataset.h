@@ -60,7 +60,7 @@ struct Dataset : DatasetOrigin {
   Stored<Token> offsets;  // For each token, where parts of a text have the labels.
 
   int64_t rows() const { return places.size(); }
-  bool is_labelled() const { return !columns.label.empty(); }
+  bool is_labelled() const { return !columns.label.empty() || labels_itself(form); }
   std::string_view label(int64_t row, size_t column = 0) const {
     return labels[static_cast<int64_t>(row * columns.label.size() + column)];
   }

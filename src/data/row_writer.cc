@@ -85,7 +85,8 @@ void RowWriter::tokenize_block() {
       if (!is_read_whole(data_.form) && !is_grouped(data_.form)) continue;
       window.row = row;
       data_.windows.push_back(window);
-      if (is_read_whole(data_.form)) data_.offsets.append(encoding.tokens);
+      if (is_read_whole(data_.form) && has_contexts(data_.form))
+        data_.offsets.append(encoding.tokens);
     }
     ++row;
   }
@@ -100,7 +101,8 @@ Json RowWriter::finish() {
 }
 
 Texts texts_in(const Fields& fields, const Columns& columns) {
-  if (columns.form == Form::kWords) return {running_text(fields[*columns.text])};
+  if (columns.form == Form::kWords || columns.form == Form::kProse)
+    return {running_text(fields[*columns.text])};
   return {fields[*columns.text],
           columns.text_pair ? std::optional(fields[*columns.text_pair]) : std::nullopt,
           choices_in(fields, columns.choices)};

@@ -1,6 +1,7 @@
 // The token ids of every example, end to end.
 #pragma once
 
+#include "base/hash.h"
 #include "base/spool.h"
 
 namespace octavo {
@@ -25,6 +26,11 @@ class TokenStore {
   int64_t token_count() const { return ids_.size(); }
   std::span<const int32_t> operator[](int64_t example) const {
     return ids_.values().subspan(starts_[example], lengths_[example]);
+  }
+  // The same for examples with the same tokens.
+  uint64_t hash(int64_t example) const {
+    const std::span<const int32_t> ids = (*this)[example];
+    return Hash::of({reinterpret_cast<const char*>(ids.data()), ids.size_bytes()});
   }
   // How many tokens come before the example.
   int64_t start(int64_t example) const { return starts_[example]; }

@@ -26,6 +26,7 @@ std::optional<TaskSpec> keep_head(const Job& job, const HeadMetadata& earlier,
                        : std::nullopt)
         .value_or(task);
   }
+  if (job.model.config.head.is_pretrained()) return task;
   if (!earlier.task || earlier.pooling != job.model.pooling) return std::nullopt;
   // As a reranker has it.
   const bool has_one_logit = !earlier.is_ours && earlier.task->info->is_of_whole_texts() &&

@@ -141,6 +141,11 @@ Truncation choose_truncation(const Pretrained& model, Form form, const CommonOpt
     return fit_questions(model.tokenizer, model.max_length(length, 384, true), stride);
   }
   const int64_t max_length = model.max_length(length, 512, false);
+  if (form == Form::kProse) {
+    if (!options.stride) return {max_length};
+    throw InputError(
+        "--stride does not apply to this task, whose windows do not overlap\nleave it out");
+  }
   return {max_length, text_stride(model.tokenizer, max_length, false, stride)};
 }
 
@@ -182,8 +187,7 @@ Dataset read_and_announce(const DataSource& source, const Pretrained& model,
       .rows = data.rows(),
       .text = columns.text,
       .text_pair = unless_empty(columns.text_pair),
-      .label = data.is_labelled() ? std::optional(fmt::to_string(fmt::join(columns.label, ",")))
-                                  : std::nullopt,
+      .label = unless_empty(fmt::to_string(fmt::join(columns.label, ","))),
       .questions = are_questions,
       .windows = are_questions || truncation.has_windows() || data.units() > data.rows()
                      ? std::optional(count_windows(data.tokens.lengths(), truncation.window()))

@@ -57,6 +57,7 @@ const HeadPlan& ModelConfig::head_plan() const {
     case HeadKind::kSpan: return plans.span;
     case HeadKind::kTag: return plans.tag;
     case HeadKind::kChoice: return plans.choice;
+    case HeadKind::kWords: return plans.words;
     default: return plans.text;
   }
 }
@@ -68,6 +69,7 @@ ModelConfig parse_config(const Json& json, const std::string& model_name) {
   read.require("auto_map", Json());  // The model would run code of its own.
   ModelConfig config = family.read(read);
   config.family = &family;
+  config.ties_words = read.get("tie_word_embeddings", Json()) != false;
   if (config.width % config.heads != 0) read.damaged("the heads do not divide the width");
   if (config.padding_id < 0 || config.padding_id >= config.vocabulary) {
     read.damaged("pad_token_id is not in the vocabulary");

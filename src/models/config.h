@@ -32,7 +32,7 @@ Tensor activate(const Tensor& x, Activation activation);
 // output(dropout(norm(activation(hidden(x)))))
 struct HeadPlan {
   std::string_view hidden;
-  Activation activation = Activation::kTanh;
+  std::optional<Activation> activation = Activation::kTanh;  // Without one, the encoder's.
   std::string_view norm;
   std::string_view output;
   bool drops_input = false;  // Of the hidden layer, at the rate `head_input`.
@@ -43,7 +43,8 @@ enum class HeadKind {
   kText,
   kSpan,  // Each token, as the start and the end of an answer.
   kTag,   // Each token.
-  kChoice
+  kChoice,
+  kWords,  // The masked tokens. Its last layer is the table of words, with a bias of its own.
 };
 
 // As transformers' classes have them.
@@ -52,6 +53,7 @@ struct HeadPlans {
   HeadPlan span{.output = "qa_outputs"};
   HeadPlan tag{.output = "classifier"};
   HeadPlan choice = text;
+  HeadPlan words;
 };
 
 struct Family {
@@ -121,6 +123,9 @@ struct HeadConfig {
   size_t positive = 1;
   bool gives_numbers = false;  // Then a sigmoid at its end is a part of them.
 
+  bool is_per_token() const { return kind == HeadKind::kSpan || kind == HeadKind::kTag; }
+  // Whether it is a part of the pretrained model, which is kept whatever that was last trained for.
+  bool is_pretrained() const { return kind == HeadKind::kWords; }
   // Whether the user has made it, so that nothing is known of its layers.
   bool is_users() const { return custom || module; }
 };
@@ -144,6 +149,9 @@ struct ModelConfig {
   int64_t feed_forward = 0;
   std::vector<AttentionSpec> layers;
   int32_t padding_id = 0;
+  int32_t padding_row = 0;           // In the table of words that a device holds.
+  std::optional<int32_t> mask_id;    // If its tokenizer has one.
+  bool ties_words = true;            // Whether its masked-LM head reads the table of words.
   bool counts_from_padding = false;  // The first token's position is padding_id + 1.
   bool has_position_table = true;
   RelativePositions relative;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "batch/masking.h"
 #include "graph/fused_layer.h"
 
 namespace octavo {
@@ -20,6 +21,10 @@ double flops_from(size_t first, const ModelConfig& config, int64_t tokens) {
     const int64_t keys = config.attended(reach > 0 ? std::min(tokens, 2 * reach + 1) : tokens);
     products += tokens * width * 2 * width;  // Keys and values.
     products += (is_cut ? 1 : tokens) * width * (2 * width + per_pair * keys + feed_forward);
+  }
+  if (config.head.kind == HeadKind::kWords) {
+    products +=
+        masked_count(tokens) * config.embedding_width.value_or(width) * (width + config.vocabulary);
   }
   return 2 * static_cast<double>(products);
 }
@@ -55,6 +60,9 @@ int64_t kept_bytes(const ModelConfig& config, int64_t length, const Target& targ
     return (6 * config.width + inner + scores) * static_cast<int64_t>(size_of(target.precision));
   };
   int64_t bytes = 2 * layer(0);
+  if (config.head.kind == HeadKind::kWords) {  // Some tokens' logits and their gradients, in fp32.
+    bytes += static_cast<int64_t>(Masking::kShare * 8 * static_cast<double>(config.vocabulary));
+  }
   for (const AttentionSpec& trained : std::span(config.layers).subspan(config.form.frozen)) {
     bytes += config.form.recomputes ? 4 * config.width : layer(trained.reach);
   }

@@ -9,10 +9,9 @@ namespace {
 using Role = WeightSpec::Role;
 
 // As in PyTorch, the padding token's rows learn nothing, even where a text spells it out.
-Tensor take_rows_but_padding(const Tensor& table, const Tensor& indices, const Batch& batch) {
+Tensor take_rows_but_padding(const Tensor& table, const Tensor& indices, const Tensor& is_padding) {
   const Tensor rows = take_rows(table, indices);
-  return select(unsqueeze(equal(batch.tokens, UsedRows::kPaddingRow), -1), stop_gradient(rows),
-                rows);
+  return select(unsqueeze(is_padding, -1), stop_gradient(rows), rows);
 }
 
 }  // namespace
@@ -41,10 +40,11 @@ Embeddings::Embeddings(const Weights& weights, const ModelConfig& config) : conf
 }
 
 Hidden Embeddings::operator()(const Batch& batch, const Noise& noise) const {
-  Tensor x = take_rows_but_padding(words_, batch.tokens, batch);
+  const Tensor is_padding = equal(batch.tokens, config_.padding_row);
+  Tensor x = take_rows_but_padding(words_, batch.tokens, is_padding);
   if (token_types_) x = x + take_rows(token_types_, minimum(batch.types, config_.token_types - 1));
   if (config_.counts_from_padding) {
-    x = x + take_rows_but_padding(positions_, batch.counts + config_.padding_id, batch);
+    x = x + take_rows_but_padding(positions_, batch.counts + config_.padding_id, is_padding);
   } else if (positions_) {
     x = x + take_rows(positions_, batch.positions);
   }

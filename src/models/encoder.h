@@ -38,6 +38,7 @@ class Embeddings {
  public:
   Embeddings(const Weights& weights, const ModelConfig& config);
   Hidden operator()(const Batch& batch, const Noise& noise) const;
+  const Tensor& words() const { return words_; }
 
  private:
   Distances distances(int64_t row_length, bool from_queries) const;

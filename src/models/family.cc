@@ -30,7 +30,9 @@ constexpr EncoderNames bert_names(std::string_view root) {
           .feed_forward_norm = "output.LayerNorm"};
 }
 
-constexpr HeadPlans kBertHeads{.text = {.hidden = "bert.pooler.dense", .output = "classifier"}};
+constexpr HeadPlans kBertHeads{.text = {.hidden = "bert.pooler.dense", .output = "classifier"},
+                               .words = {"cls.predictions.transform.dense", std::nullopt,
+                                         "cls.predictions.transform.LayerNorm", "cls.predictions"}};
 
 ModelConfig read_bert(const ConfigReader& read) {
   read.require("position_embedding_type", "absolute");
@@ -58,7 +60,8 @@ ModelConfig read_bert(const ConfigReader& read) {
 
 constexpr HeadPlans kRobertaHeads{
     .text = {.hidden = "classifier.dense", .output = "classifier.out_proj", .drops_input = true},
-    .choice = {.hidden = "roberta.pooler.dense", .output = "classifier"}};
+    .choice = {.hidden = "roberta.pooler.dense", .output = "classifier"},
+    .words = {"lm_head.dense", Activation::kGelu, "lm_head.layer_norm", "lm_head"}};
 
 ModelConfig read_roberta(const ConfigReader& read) {
   ModelConfig config = read_bert(read);
@@ -86,7 +89,8 @@ constexpr EncoderNames kDistilbertNames{.root = "distilbert",
                                         .feed_forward_norm = "output_layer_norm"};
 
 constexpr HeadPlans kDistilbertHeads{
-    .text = {.hidden = "pre_classifier", .activation = Activation::kRelu, .output = "classifier"}};
+    .text = {.hidden = "pre_classifier", .activation = Activation::kRelu, .output = "classifier"},
+    .words = {"vocab_transform", std::nullopt, "vocab_layer_norm", "vocab_projector"}};
 
 ModelConfig read_distilbert(const ConfigReader& read) {
   const float hidden = read.fraction("dropout", 0.1F);
@@ -126,7 +130,11 @@ constexpr HeadPlan kModernbertHead{.hidden = "head.dense",
                                    .activation = Activation::kGelu,
                                    .norm = "head.norm",
                                    .output = "classifier"};
-constexpr HeadPlans kModernbertHeads{kModernbertHead, kModernbertHead, kModernbertHead};
+constexpr HeadPlans kModernbertHeads{
+    .text = kModernbertHead,
+    .span = kModernbertHead,
+    .tag = kModernbertHead,
+    .words = {"head.dense", Activation::kGelu, "head.norm", "decoder"}};
 
 // transformers 5 lists each layer's kind and each kind's base. Version 4 has a key for each.
 std::vector<AttentionSpec> read_modernbert_layers(const ConfigReader& read) {
@@ -193,13 +201,16 @@ constexpr EncoderNames kElectraNames = [] {
   return names;
 }();
 
-constexpr HeadPlans kElectraHeads{.text = {.hidden = "classifier.dense",
-                                           .activation = Activation::kGelu,
-                                           .output = "classifier.out_proj",
-                                           .drops_input = true},
-                                  .choice = {.hidden = "sequence_summary.summary",
-                                             .activation = Activation::kGelu,
-                                             .output = "classifier"}};
+constexpr HeadPlans kElectraHeads{
+    .text = {.hidden = "classifier.dense",
+             .activation = Activation::kGelu,
+             .output = "classifier.out_proj",
+             .drops_input = true},
+    .choice = {.hidden = "sequence_summary.summary",
+               .activation = Activation::kGelu,
+               .output = "classifier"},
+    .words = {"generator_predictions.dense", Activation::kGelu, "generator_predictions.LayerNorm",
+              "generator_lm_head"}};
 
 ModelConfig read_electra(const ConfigReader& read) {
   ModelConfig config = read_bert(read.with_defaults(
@@ -230,7 +241,9 @@ constexpr EncoderNames kAlbertNames{.root = "albert",
                                     .down = "ffn_output",
                                     .feed_forward_norm = "full_layer_layer_norm"};
 
-constexpr HeadPlans kAlbertHeads{.text = {.hidden = "albert.pooler", .output = "classifier"}};
+constexpr HeadPlans kAlbertHeads{
+    .text = {.hidden = "albert.pooler", .output = "classifier"},
+    .words = {"predictions.dense", std::nullopt, "predictions.LayerNorm", "predictions"}};
 
 ModelConfig read_albert(const ConfigReader& read) {
   read.require("num_hidden_groups", 1);
@@ -263,7 +276,8 @@ constexpr EncoderNames kMpnetNames = [] {
 }();
 
 constexpr HeadPlans kMpnetHeads{.text = kRobertaHeads.text,
-                                .choice = {.hidden = "mpnet.pooler.dense", .output = "classifier"}};
+                                .choice = {.hidden = "mpnet.pooler.dense", .output = "classifier"},
+                                .words = kRobertaHeads.words};
 
 // Each direction has 16 rows: 8 for the nearest distances, and 8 that grow by ratios up to 128.
 int64_t mpnet_row(int64_t distance) {
@@ -303,7 +317,8 @@ constexpr EncoderNames kDebertaNames = [] {
 constexpr HeadPlans kDebertaHeads{.text = {.hidden = "pooler.dense",
                                            .activation = Activation::kGelu,
                                            .output = "classifier",
-                                           .drops_input = true}};
+                                           .drops_input = true},
+                                  .words = kBertHeads.words};
 
 // Without a table of absolute positions, only the cost limits a text's length.
 constexpr int64_t kDebertaLongest = 8192;

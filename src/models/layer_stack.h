@@ -30,6 +30,8 @@ class Encoder {
   // The output for the first of each example, at less cost: [slots, width].
   Tensor first_tokens(const Batch& batch, const Noise& noise) const;
 
+  const Tensor& word_table() const { return embeddings_.words(); }
+
  private:
   Weights weights_of(size_t layer) const;
   // The tokens after all of layer_runs. `states` gets those before each run.

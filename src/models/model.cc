@@ -4,7 +4,9 @@
 #include <set>
 
 #include "base/error.h"
+#include "batch/masking.h"
 #include "models/module_head.h"
+#include "models/word_head.h"
 
 namespace octavo {
 namespace {
@@ -62,6 +64,13 @@ Model::Model(const Weights& weights, const ModelConfig& config)
     custom_ = config.head.custom(top / plan.output, config.width, config.head.outputs);
     return;
   }
+  if (config.head.kind == HeadKind::kWords) {
+    const int64_t width = config.embedding_width.value_or(config.width);
+    hidden_ = {top / plan.hidden, config.width, width, config.has_bias.head};
+    norm_ = {top / plan.norm, width, config.norm_epsilon, config.has_bias.norm};
+    output_.bias = bias_or_zeros(top / plan.output, config.vocabulary, true);
+    return;
+  }
   const int64_t width = (config.head.pooling == Pooling::kMeanMax ? 2 : 1) * config.width;
   if (!plan.hidden.empty()) hidden_ = {top / plan.hidden, width, width, config.has_bias.head};
   if (!plan.norm.empty()) norm_ = config.norm(top / plan.norm);
@@ -82,6 +91,10 @@ Tensor Model::logits(const Batch& batch, const Noise& noise) const {
     return head(encoder_.first_tokens(batch, noise.fork(0)), slots);
   }
   const Tensor x = encoder_.all_tokens(batch, noise.fork(0));
+  if (config_.head.kind == HeadKind::kWords) {
+    return score_guesses(transform(pick(x, batch.fields["picks"])), encoder_.word_table(),
+                         output_.bias, batch);
+  }
   if (custom_) {
     const HeadInputs in{reshape(x, {-1, config_.width}), batch.membership(), batch.first_tokens,
                         slots};
@@ -117,10 +130,14 @@ Tensor Model::module_logits(const Batch& batch, const Noise& noise) const {
   return pad(x, head.positive == 1 ? 1 : 0, head.positive == 1 ? 0 : 1, -1);
 }
 
+Tensor Model::transform(const Tensor& x) const {
+  return norm_(activate(hidden_(x), config_.head_plan().activation.value_or(config_.activation)));
+}
+
 Tensor Model::head(Tensor x, const Noise& noise) const {
   const HeadPlan& plan = config_.head_plan();
   if (plan.drops_input) x = noise.dropout(1, config_.dropout.head_input)(x);
-  if (hidden_) x = norm_(activate(hidden_(x), plan.activation));
+  if (hidden_) x = transform(x);
   return output_(noise.dropout(0, config_.dropout.of_head(config_.head.kind))(x));
 }
 
@@ -158,7 +175,17 @@ Parameters parameters_of(const ModelConfig& config,
   return parameters;
 }
 
+BatchFields model_fields(const ModelConfig& config, const std::optional<Random>& epoch) {
+  if (config.head.kind != HeadKind::kWords) return token_fields();
+  return masked_fields({config.mask_id.value(), config.vocabulary}, epoch);
+}
+
+UsedRows rows_used(const ModelConfig& config, const TokenStore& tokens) {
+  return {tokens, config.vocabulary, config.padding_id, config.head.kind == HeadKind::kWords};
+}
+
 ModelConfig cut_down(ModelConfig config, const UsedRows& rows) {
+  config.padding_row = rows.padding_row();
   config.vocabulary = rows.size();
   return config;
 }

@@ -34,7 +34,12 @@ Pretrained::Pretrained(const std::string& name, TokenizerOptions options, const 
       tokenizer_files(files.tokenizer()),
       tokenizer_options{options.normalize_tweets,
                         options.is_version_1 || is_export_of_version_1(config_json)},
-      tokenizer(load_tokenizer(tokenizer_files, tokenizer_options)) {}
+      tokenizer(load_tokenizer(tokenizer_files, tokenizer_options)) {
+  for (const AddedToken& token : tokenizer.parts().added) {
+    const bool is_mask = token.content == "[MASK]" || token.content == "<mask>";
+    if (is_mask && token.id < config.vocabulary) config.mask_id = token.id;
+  }
+}
 
 int64_t Pretrained::max_length(std::optional<int64_t> wanted, int64_t usual, bool is_pair) const {
   const int64_t length = wanted.value_or(

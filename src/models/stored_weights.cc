@@ -43,6 +43,9 @@ std::optional<std::string> StoredWeights::stored_name(const WeightSpec& spec) co
         name.substr(0, name.rfind('.')) + (name.ends_with(".weight") ? ".gamma" : ".beta");
     if (tensors_->contains(older)) return older;
   }
+  // A masked-LM head's bias has two names, of which a checkpoint may keep either.
+  const std::string twin = config_.output_weight("decoder.bias");
+  if (spec.name == config_.output_weight("bias") && tensors_->contains(twin)) return twin;
   return std::nullopt;
 }
 
@@ -58,7 +61,7 @@ bool StoredWeights::has_head() const {
 }
 
 int64_t StoredWeights::stored_outputs() const {
-  if (config_.head.is_users()) return 0;
+  if (config_.head.is_users() || config_.head.is_pretrained()) return 0;
   const auto bias = stored_name(specs_[config_.output_weight("bias")]);
   return bias ? element_count(tensors_->dims(*bias)) : 0;
 }
@@ -79,8 +82,9 @@ std::vector<std::string> StoredWeights::renew_head(bool keep_head, uint64_t seed
   const HeadPlan& plan = config_.head_plan();
   std::vector<std::string> names;
   for (const auto& [name, spec] : specs_) {
-    const bool is_lacking =
-        (is_in(spec, plan.hidden) || is_in(spec, plan.norm)) && !stored_name(spec);
+    const bool is_lacking = (is_in(spec, plan.hidden) || is_in(spec, plan.norm) ||
+                             (config_.head.is_pretrained() && is_in(spec, plan.output))) &&
+                            !stored_name(spec);
     if (is_lacking || (is_in(spec, plan.output) && !keep_head)) {
       drawn_[name] = draw(spec, config_.initial_deviation, seed);
       names.push_back(name);

@@ -66,7 +66,7 @@ template <class Site>
 WiredProgram compile_prediction(Site& site, const Split& split, const Prediction& prediction) {
   const TokenStore& tokens = split.data.tokens;
   const ModelConfig& config = prediction.config;
-  const UsedRows rows(tokens, config.vocabulary, config.padding_id);
+  const UsedRows rows = rows_used(config, tokens);
   PredictionCompilation compilation(site, tokens, rows, prediction);
   compilation.finish();
   return compilation.program();

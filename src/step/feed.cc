@@ -32,7 +32,9 @@ PackedStep Feed::operator()(int64_t number) {
     step.facts.total_weight = std::ldexp(step.facts.total_weight, -exponent);
   }
 
-  const BatchFields fields = objective_.fields(*corpus.task, *corpus.train, weights);
+  const BatchFields fields = objective_.fields(
+      *corpus.task, *corpus.train, weights,
+      draws_of_epoch(job_.settings.seed, (number - 1) / order_.steps_per_epoch()));
   Random random = Random(job_.settings.seed).fork("dropout").fork(number);
   const Array key = Array::scalar(static_cast<uint32_t>(random.bits()));
   Named<Array> shared;

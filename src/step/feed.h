@@ -16,6 +16,11 @@ struct PackedStep {
   std::vector<std::vector<Array>> batches;
 };
 
+// For what is drawn anew in each epoch, counted from 0.
+inline Random draws_of_epoch(uint64_t seed, int64_t epoch) {
+  return Random(seed).fork("epoch").fork(epoch);
+}
+
 class Feed {
  public:
   // Both must outlive this object.

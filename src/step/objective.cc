@@ -9,13 +9,12 @@
 namespace octavo {
 namespace {
 
-BatchFields supervised_fields(const Task& task, const Split& split,
-                              std::span<const float> weights) {
+BatchFields loss_fields(const Task& task, const Split& split, std::span<const float> weights) {
   const auto fill = [weights](const PlacedExample& example, std::span<float> values) {
     values[0] = example.at.first == 0 ? weights[example.at.example] : 0;  // Its windows count once.
   };
-  if (is_grouped(task.spec().info->form)) return token_fields();
-  BatchFields fields = concat({token_fields(), task.batch_fields(split)});
+  if (is_grouped(task.spec().info->form)) return {};
+  BatchFields fields = task.batch_fields(split);
   fields.add("weights", {.per = BatchField::Per::kExample, .columns = 1, .fill = fill});
   return fields;
 }
@@ -148,8 +147,12 @@ Objective with_group_loss(Objective objective, const std::shared_ptr<const Task>
 Objective make_objective(std::shared_ptr<const Task> task, ModelConfig config,
                          const PackShape& shape, const TrainOptions& options,
                          const std::shared_ptr<const StepLoss>& step_loss) {
-  Objective objective{.fields = supervised_fields,
-                      .shapes = field_shapes(supervised_fields(*task, Split(), {}), shape),
+  const auto fields = [config](const Task& own, const Split& split, std::span<const float> weights,
+                               const Random& epoch) {
+    return concat({model_fields(config, epoch), loss_fields(own, split, weights)});
+  };
+  Objective objective{.fields = fields,
+                      .shapes = field_shapes(fields(*task, Split(), {}, Random(0)), shape),
                       .recomputes = config.form.recomputes};
   if (step_loss) {
     return with_step_loss(std::move(objective), step_loss, config, options.batch_size,

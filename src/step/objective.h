@@ -6,9 +6,10 @@
 namespace octavo {
 
 struct Objective {
-  // What it reads of a split's examples. `weights` has one for each example of the step. The
-  // arguments must outlive the fields.
-  std::function<BatchFields(const Task& task, const Split& split, std::span<const float> weights)>
+  // What it reads of a split's examples. `weights` has one for each example of the step, and
+  // `epoch` gives what is drawn anew in each. The arguments must outlive the fields.
+  std::function<BatchFields(const Task& task, const Split& split, std::span<const float> weights,
+                            const Random& epoch)>
       fields;
   // What every device and micro-batch reads of the whole step, if anything.
   std::function<Named<Array>(const Corpus& corpus, std::span<const int32_t> examples,

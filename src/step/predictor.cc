@@ -10,7 +10,7 @@ Predictor::Predictor(Session& session, const TokenStore& tokens, const Predictio
     : session_(session),
       config_(prediction.config),
       tokens_(tokens),
-      rows_(tokens, config_.vocabulary, config_.padding_id) {
+      rows_(rows_used(config_, tokens)) {
   if (tokens.size() > 0) compilation_.emplace(session, tokens, rows_, prediction);
 }
 
@@ -18,7 +18,7 @@ Predictor::Predictor(Session& session, const TokenStore& tokens, const Predictio
 void Predictor::collect(const Layout& layout, const Buffer& output, const TokenStore& part,
                         Matrix<float>& logits) const {
   const std::vector<Array> shards = session_.hosts().gather(output.download_each());
-  const bool pools = config_.head.pooling != Pooling::kNone;
+  const bool pools = !config_.head.is_per_token();
   for (const Placement& at : layout) {
     const int64_t rows = pools ? 1 : part.lengths()[at.example];
     const auto values = shards[at.device].values<float>().subspan(
@@ -41,7 +41,7 @@ void Predictor::wait_for_program() {
 Matrix<float> Predictor::operator()(const Named<Buffer>& weights, const TokenStore& part,
                                     event::Predicting before) {
   const int64_t count = part.size();
-  const bool pools = config_.head.pooling != Pooling::kNone;
+  const bool pools = !config_.head.is_per_token();
   Matrix<float> logits(pools ? count : part.token_count(), config_.head.outputs);
   if (count == 0) return logits;
   wait_for_program();
@@ -51,7 +51,7 @@ Matrix<float> Predictor::operator()(const Named<Buffer>& weights, const TokenSto
 
   LargeVector<int32_t> examples(count);
   std::iota(examples.begin(), examples.end(), 0);
-  const BatchFields fields = token_fields();
+  const BatchFields fields = model_fields(config_);
   std::deque<std::pair<Layout, Buffer>> running;
   for (int64_t started = 0, done = 0; done < count;) {
     session_.hosts().throw_if_stop_agreed();

@@ -168,7 +168,7 @@ Named<Shape> Programs::batch_shapes() const {
 
 WiredProgram predict_program(const ModelConfig& config, const PackShape& shape,
                              const Target& target) {
-  const Named<Shape> fields = field_shapes(token_fields(), shape);
+  const Named<Shape> fields = field_shapes(model_fields(config), shape);
   const Named<Shape> inputs =
       concat({weight_shapes(config, target.precision), bundled("batch", fields)});
   Program program = trace_program({"predict", inputs.values()}, target, [&](const Tensors& flat) {

@@ -67,7 +67,7 @@ class Programs {
   Sharding sharding_;
 };
 
-// It reads each weight under its own name, and `batch`, which has the token fields.
+// It reads each weight under its own name, and `batch`, which has the model's fields.
 WiredProgram predict_program(const ModelConfig& config, const PackShape& shape,
                              const Target& target);
 

@@ -79,8 +79,7 @@ StepLayout::StepLayout(const Job& job, Hardware hardware)
     : job_(job),
       hardware_(std::move(hardware)),
       config_(job.model.config),
-      rows_(job.corpus.train->data.tokens, job.model.config.vocabulary,
-            job.model.config.padding_id) {
+      rows_(rows_used(job.model.config, job.corpus.train->data.tokens)) {
   config_.form.longest = std::ranges::max(job.corpus.train->data.tokens.lengths());
   config_.form.frozen = job.settings.freeze.value_or(frozen_layers(job.model));
   config_.form.is_loop = job.settings.is_loop.value_or(

@@ -32,6 +32,7 @@ const TaskInfo* implied_task(const ConfigReader& read) {
   const std::string classes = to_line(read.get("architectures", Json()));
   const auto is_for = [&](std::string_view name) { return classes.find(name) != classes.npos; };
   for (const TaskInfo* task : task_table()) {
+    if (task == &kMlm) continue;  // Such a model is nearly always meant as a base.
     if (task->architecture != kClassify.architecture && is_for(task->architecture)) return task;
   }
   const auto problem = read.get<std::string>("problem_type", "");
@@ -89,6 +90,14 @@ void require_suitable(const ModuleHead& module, const TaskSpec& task) {
         "the module {} ends in a {}, which does not suit the task {}\nreturn the logits",
         module.name(), is_one_of_many ? "sigmoid" : "softmax", task.info->name);
   }
+}
+
+void require_masking(const ModelConfig& config) {
+  if (config.mask_id && config.ties_words) return;
+  throw InputError(
+      "this model cannot do the task mlm, since {}\nchoose another, such as "
+      "google-bert/bert-base-uncased",
+      config.mask_id ? "its tie_word_embeddings is false" : "it has no token [MASK] or <mask>");
 }
 
 }  // namespace
@@ -166,6 +175,7 @@ void HeadMetadata::fit_to(int64_t stored_outputs) {
 }
 
 bool HeadMetadata::serves(const TaskInfo& wanted) const {
+  if (!is_ours && &wanted == &kMlm) return true;
   return task->info == &wanted || (!is_ours && task->info == &kClassify && &wanted == &kMultilabel);
 }
 
@@ -176,12 +186,16 @@ Json HeadMetadata::write(const Pretrained& base, const ModelConfig& config) cons
     json.erase(stale);
   }
   const TaskInfo& info = *task->info;
+  // With these two, transformers would look for another masked-LM head than the usual.
+  for (const char* key : {"legacy", "decoder_bias"}) {
+    if (info.head == HeadKind::kWords) json.erase(key);
+  }
   const std::string head = fmt::format("For{}", info.architecture);
   json["model_type"] = config.family->model_type;
   json["architectures"] = {
       fmt::format("{}{}", config.family->class_name, config.has_standard_head() ? head : "Model")};
   json["dtype"] = "float32";
-  if (config.can_pool_mean && config.has_standard_head()) {
+  if (config.can_pool_mean && config.has_standard_head() && info.takes("--pooling")) {
     json["classifier_pooling"] = to_string(pooling);
   }
   write_task(*task, json);
@@ -287,7 +301,9 @@ ModelConfig with_head(ModelConfig config, const TaskSpec& task, Pooling pooling,
   }
   if (custom) pooling = Pooling::kMean;
   const HeadKind kind = task.info->head;
-  if (kind == HeadKind::kSpan || kind == HeadKind::kTag) pooling = Pooling::kNone;
+  if (kind == HeadKind::kWords) require_masking(config);
+  if (kind == HeadKind::kSpan || kind == HeadKind::kTag || kind == HeadKind::kWords)
+    pooling = Pooling::kNone;
   if (kind == HeadKind::kChoice) pooling = config.head.pooling;  // The family's own.
   config.head = {pooling, task.outputs(), custom, kind};
   return config;

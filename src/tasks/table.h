@@ -6,7 +6,8 @@
 
 namespace octavo {
 
-extern const TaskInfo kClassify, kMultilabel, kRegress, kQa, kTag, kChoice;
-constexpr const TaskInfo* kTasks[] = {&kClassify, &kMultilabel, &kRegress, &kQa, &kTag, &kChoice};
+extern const TaskInfo kClassify, kMultilabel, kRegress, kQa, kTag, kChoice, kMlm;
+constexpr const TaskInfo* kTasks[] = {&kClassify, &kMultilabel, &kRegress, &kQa,
+                                      &kTag,      &kChoice,     &kMlm};
 
 }  // namespace octavo

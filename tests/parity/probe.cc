@@ -3,10 +3,12 @@
 //
 //   parity_probe FLAGS-OF-TRAIN
 //
-// It writes logits.json, batches.json and gradients.safetensors into --out.
+// It writes logits.json, batches.json and gradients.safetensors into --out, and for a masked-LM
+// head masks.json.
 #include <CLI/CLI.hpp>
 #include <iostream>
 
+#include "batch/masking.h"
 #include "cli/flags.h"
 #include "graph/fused_update.h"
 #include "hub/safetensors.h"
@@ -47,6 +49,24 @@ void write_logits(const LoadedJob& job, Session& session) {
   write_json(job.settings.out / "logits.json", rows);
 }
 
+// Each example's tokens, and their masks in the first two epochs and in evaluation.
+void write_masks(const LoadedJob& job) {
+  const TokenStore& tokens = job.corpus.train->data.tokens;
+  const Masking masking{job.model.config.mask_id.value(), job.model.config.vocabulary};
+  const uint64_t seed = job.settings.seed;
+  Json examples;
+  for (int32_t example = 0; example < tokens.size(); ++example) {
+    Json own = {{"tokens", tokens[example]}};
+    for (const std::optional<Random>& epoch :
+         {{draws_of_epoch(seed, 0)}, {draws_of_epoch(seed, 1)}, std::optional<Random>()}) {
+      const MaskedText masked = mask(tokens, example, masking, epoch);
+      own["masks"].push_back({{"tokens", masked.tokens}, {"places", masked.places}});
+    }
+    examples.push_back(own);
+  }
+  write_json(job.settings.out / "masks.json", examples);
+}
+
 void probe(TrainOptions options) {
   options.max_grad_norm = 0;
   const Events events;
@@ -59,6 +79,7 @@ void probe(TrainOptions options) {
   const LoadedJob& job = worker.loaded_job();
   Trainer& trainer = worker.trainer();
   write_logits(job, session);
+  if (job.model.config.head.kind == HeadKind::kWords) write_masks(job);
   Json batches = Json::array({trainer.step().examples});
   write_gradients(job, worker.layout(), trainer);
   for (int64_t step = 1; step < job.schedule.steps; ++step) {

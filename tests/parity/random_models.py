@@ -8,6 +8,7 @@ from made_tokenizers import write_deberta_tokenizer, write_mmbert_tokenizer
 from reference import LAYOUTS
 from transformers import (
     AutoConfig,
+    AutoModelForMaskedLM,
     AutoModelForMultipleChoice,
     AutoModelForQuestionAnswering,
     AutoModelForSequenceClassification,
@@ -82,11 +83,12 @@ HEADS = {
 
 TAGS = ["O", "B-LOC", "I-LOC", "B-PER", "I-PER"]
 # These have files of their own.
-OTHER_HEADS = {"tag": {"id2label": dict(enumerate(TAGS))}, "choice": {}}
+OTHER_HEADS = {"tag": {"id2label": dict(enumerate(TAGS))}, "choice": {}, "mlm": {}}
 AUTO_CLASSES = {
     "qa": AutoModelForQuestionAnswering,
     "tag": AutoModelForTokenClassification,
     "choice": AutoModelForMultipleChoice,
+    "mlm": AutoModelForMaskedLM,
 }
 
 load_tokenizer = functools.cache(AutoTokenizer.from_pretrained)

@@ -84,7 +84,7 @@ def compare_ten_steps(model, losses, start, folder, **flags):
     errors = {
         name: np.linalg.norm(ours[name] - weight) / np.linalg.norm(weight - before[name])
         for name, weight in theirs.items()
-        if not has_no_gradient(name)
+        if not has_no_gradient(name) and name not in model.all_tied_weights_keys
     }
     assert {name: error for name, error in errors.items() if not error < 1e-3} == {}
     return run, float(max(errors.values()))

@@ -35,9 +35,10 @@ def random_weights(vocabulary, depth):
     }
 
 
-def write_toy(folder, depth):
+def write_toy(folder, depth, more_words=()):
     text = " ".join(row["text"] for row in read_csv(TRAIN) + read_csv(VALID)).lower()
     vocabulary = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", *sorted(set(re.findall(r"\w+|\S", text)))]
+    vocabulary += more_words
     (folder / "vocab.txt").write_text("\n".join(vocabulary) + "\n")
     config = {
         "model_type": "bert",
@@ -64,6 +65,12 @@ def toy(tmp_path_factory):
 def shallow(tmp_path_factory):
     """The same with one layer, for tests in which several processes compile."""
     return write_toy(tmp_path_factory.mktemp("shallow"), depth=1)
+
+
+@pytest.fixture(scope="session")
+def masking(tmp_path_factory):
+    """The same with one layer, and a token to mask with."""
+    return write_toy(tmp_path_factory.mktemp("masking"), depth=1, more_words=["[MASK]"])
 
 
 @pytest.fixture(scope="session")

@@ -198,3 +198,15 @@ def test_weights_that_the_last_step_ruins_are_not_exported(toy, tmp_path):
     run = train(toy, tmp_path, status=1, learning_rate=1e39, warmup=0, max_steps=1)
     assert "error: a weight is not finite at step 1" in run.stderr
     assert not list(tmp_path.glob("model*"))
+
+
+@pytest.mark.parametrize(
+    ("flags", "cause"),
+    [
+        ({"label": "label"}, "learns from texts alone"),
+        ({"stride": 4}, "windows do not overlap"),
+        ({}, "has no token [MASK] or <mask>"),
+    ],
+)
+def test_what_masked_language_modelling_cannot_do(toy, flags, cause):
+    assert cause in octavo("plan", model=toy, train=TRAIN, task="mlm", status=2, **flags).stderr

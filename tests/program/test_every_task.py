@@ -21,11 +21,11 @@ def test_it_is_detected(kind, job):
     assert (report["task"], report["rows"]) == (kind.partition("-")[0], 60)
 
 
-def test_the_run_is_the_same_on_one_device_and_on_three(shallow, job, tmp_path):
+def test_the_run_is_the_same_on_one_device_and_on_three(masking, job, tmp_path):
     """With dropout, into a second epoch, and in several micro-batches."""
     job |= {"max_steps": 7, "learning_rate": 3e-3}
-    one = train(shallow, tmp_path / "one", **job)
-    three = train(shallow, tmp_path / "three", devices=3, micro_batch_tokens=48, **job)
+    one = train(masking, tmp_path / "one", **job)
+    three = train(masking, tmp_path / "three", devices=3, micro_batch_tokens=48, **job)
     assert "micro-batches" in three.stderr
     assert three.steps("loss") == pytest.approx(one.steps("loss"), rel=1e-5)
     assert three.steps("grad_norm") == pytest.approx(one.steps("grad_norm"), rel=1e-4)
@@ -35,17 +35,17 @@ def test_the_run_is_the_same_on_one_device_and_on_three(shallow, job, tmp_path):
     assert "Curves" in (one.folder / "report.html").read_text()
 
 
-def test_a_stopped_run_resumes_to_the_same_bytes(shallow, job, tmp_path):
+def test_a_stopped_run_resumes_to_the_same_bytes(masking, job, tmp_path):
     job |= {"test": job["valid"], "max_steps": 24, "eval_every": 6}
-    whole = train_job(shallow, tmp_path / "whole", **job, **on_fake_tpu())
-    assert stopped_job(shallow, tmp_path / "run", **job).summary["steps"] < 24
-    assert_same(train_job(shallow, tmp_path / "run", **job, **on_fake_tpu()), whole)
+    whole = train_job(masking, tmp_path / "whole", **job, **on_fake_tpu())
+    assert stopped_job(masking, tmp_path / "run", **job).summary["steps"] < 24
+    assert_same(train_job(masking, tmp_path / "run", **job, **on_fake_tpu()), whole)
 
 
-def test_folds_hold_out_every_row_and_blend(shallow, job, tmp_path):
+def test_folds_hold_out_every_row_and_blend(masking, job, tmp_path):
     job |= {"test": job.pop("valid"), "folds": 2, "max_steps": 3}
     runs = [
-        train(shallow, tmp_path / str(rate), learning_rate=rate, **job) for rate in (1e-3, 1e-2)
+        train(masking, tmp_path / str(rate), learning_rate=rate, **job) for rate in (1e-3, 1e-2)
     ]
     summary = runs[0].summary
     rows = read_csv(runs[0].folder / "predictions/oof.csv")

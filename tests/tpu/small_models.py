@@ -29,6 +29,7 @@ TASKS = {
     "qa": lambda folder: samples.write_squad(folder / "data.json", samples.questions(60)),
     "tag": lambda folder: samples.FILES["tag"](folder, 240, 1),
     "choice": lambda folder: samples.FILES["choice"](folder, 240, 1),
+    "mlm": lambda folder: TRAIN,
 }
 
 
@@ -36,7 +37,7 @@ def write_model(folder, family, config=None, more_words=()):
     folder.mkdir(exist_ok=True)
     text = " ".join(row["text"] for row in read_csv(TRAIN)).lower()
     words = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", *sorted(set(re.findall(r"\w+|\S", text)))]
-    (folder / "vocab.txt").write_text("\n".join([*words, *more_words]) + "\n")
+    (folder / "vocab.txt").write_text("\n".join([*words, *more_words, "[MASK]"]) + "\n")
     config = {"model_type": family, **(config or FAMILIES[family])}
     (folder / "config.json").write_text(json.dumps(config))
     return folder

@@ -37,6 +37,8 @@ REFUSED = {
     "choice": {"pooling"},
 }
 
+REFUSED["mlm"] = {"pooling", "label_smoothing"}
+
 
 def faults_in(programs):
     faults = set()
@@ -76,7 +78,7 @@ def test_every_family_and_task(family, task, record, tmp_path):
     assert_all_listed(record, {"train", "accumulate", "apply", "predict"})
 
 
-@pytest.mark.parametrize("kind", samples.FLAGS)
+@pytest.mark.parametrize("kind", ["regress-several", "classify-soft"])
 def test_the_other_kinds_of_labels(kind, record, tmp_path):
     data = samples.FILES[kind](tmp_path, 60, 1)
     job = {"model": write_model(tmp_path / "model", "bert"), "target": "v5e-8"}
