@@ -16,6 +16,7 @@ from pathlib import Path
 
 from huggingface_hub import hf_hub_download
 
+import default_jobs
 import measure
 from measure import SQUAD, TWEETS, Figures, script, training_figures
 from step_log import read_events
@@ -30,6 +31,7 @@ class Job:
     model: str
     train: str
     flags: str
+    made_as: str | None = None  # The job of default_jobs.py that makes its rows from that file.
 
 
 JOBS = {
@@ -44,6 +46,9 @@ JOBS = {
         "--task choice --text 2 --choices 3,4,5,6 --label 7 --max-length 128",
     ),
     "queries-minilm": Job(MINILM, "banking77/train.csv", "--task mlm --max-length 128"),
+    "paraphrases-minilm": Job(
+        MINILM, "banking77/train.csv", "--task embed --max-length 128", "paraphrases"
+    ),
     "entities-minilm": Job(MINILM, "wnut17/wnut17train.conll", "--task tag --max-length 128"),
 }
 
@@ -146,6 +151,9 @@ def note(rounds: Rounds, name: str, figures: Figures) -> None:
 def compare_training(args: argparse.Namespace, title: str, folder: Path) -> None:
     job, rounds = JOBS[title], defaultdict[str, list[Figures]](list)
     sides = {name: side for name, side in SIDES.items() if args.sides in name or name == OCTAVO}
+    if job.made_as:
+        maker = default_jobs.JOBS[job.made_as]
+        job = replace(job, train=str(maker.write(maker.splits(args.data)[0], folder / "train")))
     if job.model == DEBERTA:
         vocabulary = hf_hub_download(BERT, "vocab.txt")
         run(

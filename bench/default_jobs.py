@@ -6,7 +6,7 @@ import math
 import random
 import re
 import statistics
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -19,6 +19,7 @@ Rows = list[Any]
 Splits = tuple[Rows, Rows, Rows]  # To train, to validate and to test.
 SPLITS = "train", "valid", "test"
 SUFFIXES = {"classify": ".csv", "qa": ".json", "tag": ".conll", "choice": ".csv", "mlm": ".csv"}
+SUFFIXES["embed"] = ".csv"
 ANNOYANCE = "3"
 
 
@@ -99,6 +100,21 @@ def queries(data: Path) -> Splits:
     return train, valid, test
 
 
+def paired(rows: Rows) -> Rows:
+    """Each text with another of its class. No text is in two pairs."""
+    classes = defaultdict[str, list[str]](list)
+    for text, label in drawn(rows, len(rows))[0]:
+        classes[label].append(text)
+    return [
+        list(pair) for own in classes.values() for pair in zip(own[::2], own[1::2], strict=False)
+    ]
+
+
+def paraphrases(data: Path) -> Splits:
+    train, valid, test = map(paired, intents(data, 9000))
+    return train, valid, test
+
+
 def read_conll(path: Path) -> Rows:
     """Each sentence's words, and their tags."""
     blocks = re.split(r"\n\s*\n", path.read_text(encoding="utf-8").strip())
@@ -162,6 +178,8 @@ class Job:
                 csv.writer(file).writerows([["prompt", *"ABCD", "label"], *rows])
             elif self.task == "mlm":
                 csv.writer(file).writerows([["text"], *rows])
+            elif self.task == "embed":
+                csv.writer(file).writerows([["anchor", "positive"], *rows])
             elif self.targets:
                 lines = [["text", *self.targets], *([text, *values] for text, values in rows)]
                 file.writelines("\t".join(line) + "\n" for line in lines)
@@ -181,6 +199,8 @@ class Job:
         if self.task == "mlm":  # With words for tokens.
             words = Counter(re.findall(r"\w+|\S", " ".join(text for [text] in test).lower()))
             return max(words.values()) / words.total()
+        if self.task == "embed":
+            return 10 / len(test)
         if self.task == "choice":
             return 1 / (len(test[0]) - 2)
         if self.targets:
@@ -214,6 +234,7 @@ JOBS = {
     "similarity": Job("regress", "rmse", similarity),
     "questions": Job("qa", "f1", questions),
     "entities": Job("tag", "f1", entities),
+    "paraphrases": Job("embed", "recall_at_10", paraphrases),
     "queries": Job("mlm", "accuracy", queries),
     "endings": Job("choice", "accuracy", endings),
 }

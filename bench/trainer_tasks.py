@@ -1,9 +1,13 @@
-"""What Trainer needs for each task: a model with its head, encoded examples, and the scores."""
+"""What Trainer needs for each task: a model with its head, encoded examples, and the scores.
+
+A library that only one task needs is imported there, so that a GPU's kit runs without it.
+"""
 
 import csv
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import partial
 from itertools import pairwise
 from pathlib import Path
 from typing import Any
@@ -11,7 +15,6 @@ from typing import Any
 import torch
 from scipy.special import expit, softmax
 from scipy.stats import pearsonr, spearmanr
-from seqeval.metrics import f1_score as entity_f1
 from sklearn.metrics import (
     accuracy_score,
     f1_score,
@@ -227,6 +230,8 @@ class Tag(Task):
         return examples
 
     def scores(self, trainer: Any, path: Path) -> Scores:
+        from seqeval.metrics import f1_score as entity_f1
+
         known = self.tags()
         logits, truth, _ = trainer.predict(self.examples(path))
         actual, predicted = (
@@ -296,6 +301,49 @@ class Mask(Task):
         return {"loss": loss / count, "accuracy": right / count}
 
 
+class Ranker(torch.nn.Module):  # type: ignore[misc]
+    """sentence-transformers' model and loss, as its own subclass of Trainer joins them."""
+
+    def __init__(self, name: str) -> None:
+        from sentence_transformers import SentenceTransformer
+        from sentence_transformers.sentence_transformer.losses import MultipleNegativesRankingLoss
+
+        super().__init__()
+        self.ranking = MultipleNegativesRankingLoss(SentenceTransformer(name, device="cpu"))
+
+    def forward(self, anchor: Any, positive: Any) -> dict[str, Any]:
+        return {"loss": self.ranking([dict(anchor), dict(positive)], None)}
+
+
+class Embed(Task):
+    """A CSV file with a header: anchor, positive."""
+
+    def model(self, name: str) -> Any:
+        return Ranker(name)
+
+    def collator(self, **padding: Any) -> Any:
+        pad = DataCollatorWithPadding(self.tokenizer, **padding)
+        return lambda rows: {key: dict(pad([row[key] for row in rows])) for key in rows[0]}
+
+    def examples(self, path: Path) -> list[Example]:
+        header, *rows = read_rows(path)
+        encode = partial(self.tokenizer, truncation=True, max_length=self.max_length)
+        return [dict(zip(header, map(encode, row), strict=True)) for row in rows]
+
+    def lengths(self, examples: list[Example]) -> list[int] | None:
+        return [max(len(text["input_ids"]) for text in example.values()) for example in examples]
+
+    def scores(self, trainer: Any, path: Path) -> Scores:
+        anchors, positives = (
+            trainer.model.ranking.model.encode(list(texts), normalize_embeddings=True)
+            for texts in zip(*read_rows(path)[1:], strict=True)
+        )
+        cosines = anchors @ positives.T
+        ranks = (cosines >= cosines.diagonal()[:, None]).sum(1)
+        recalls = {f"recall_at_{k}": float((ranks <= k).mean()) for k in (1, 10)}
+        return {"mrr": float((1 / ranks).mean()), **recalls}
+
+
 TASKS: dict[str, type[Task]] = {
     "classify": Classify,
     "multilabel": Multilabel,
@@ -304,4 +352,5 @@ TASKS: dict[str, type[Task]] = {
     "tag": Tag,
     "choice": Choose,
     "mlm": Mask,
+    "embed": Embed,
 }

@@ -131,12 +131,25 @@ def write_quizzes(path, rows):
     return write_csv(path, ["prompt", *"ABCD", "answer"], lines)
 
 
+def matches(count, seed=1):
+    """(a message, another of its class, for most rows one of another class)"""
+    rng, rows, pool = random.Random(seed), [], messages()
+    for index, (text, label) in enumerate(rng.sample(pool, count)):
+        alike = rng.choice([other for other, own in pool if own == label and other != text])
+        unlike = rng.choice([other for other, own in pool if own != label])
+        rows.append((text, alike, "" if index % 4 == 3 else unlike))
+    return rows
+
+
 # What test_every_task.py puts through the same checks: (folder, rows, seed) -> a file.
 FILES = {
     "tag": lambda folder, rows, seed: write_conll(folder / f"{seed}.conll", tagged(rows, seed)),
     "choice": lambda folder, rows, seed: write_quizzes(folder / f"{seed}.csv", quizzes(rows, seed)),
     "mlm": lambda folder, rows, seed: write_csv(
         folder / f"{seed}.csv", ["text"], [row[:1] for row in rated(rows, seed)]
+    ),
+    "embed": lambda folder, rows, seed: write_csv(
+        folder / f"{seed}.csv", ["anchor", "positive", "negative"], matches(rows, seed)
     ),
     "regress-several": lambda folder, rows, seed: write_csv(
         folder / f"{seed}.csv", ["text", "stars", "age"], rated(rows, seed)

@@ -201,11 +201,15 @@ class Train(TrainerArguments, total=False):
     valid_text: Column | None
     weight: Column | None
     exact_labels: bool | None
-    task: Literal["auto", "classify", "multilabel", "regress", "qa", "tag", "choice", "mlm"] | None
+    task: (
+        Literal["auto", "classify", "multilabel", "regress", "qa", "tag", "choice", "mlm", "embed"]
+        | None
+    )
     text: Column | None
     text_pair: Column | None
     label: Column | Sequence[Column] | None
     choices: Column | Sequence[Column] | None
+    negative: Column | None
     id: Column | None
     positive_label: str | int | None
     max_length: int | None
@@ -287,11 +291,15 @@ class Plan(TrainerArguments, total=False):
     valid_text: Column | None
     weight: Column | None
     exact_labels: bool | None
-    task: Literal["auto", "classify", "multilabel", "regress", "qa", "tag", "choice", "mlm"] | None
+    task: (
+        Literal["auto", "classify", "multilabel", "regress", "qa", "tag", "choice", "mlm", "embed"]
+        | None
+    )
     text: Column | None
     text_pair: Column | None
     label: Column | Sequence[Column] | None
     choices: Column | Sequence[Column] | None
+    negative: Column | None
     id: Column | None
     positive_label: str | int | None
     max_length: int | None
@@ -365,11 +373,15 @@ class Evaluate(TrainerArguments, total=False):
     model: Path | Sequence[Path] | None
     threshold: float | None
     data: Data | None
-    task: Literal["auto", "classify", "multilabel", "regress", "qa", "tag", "choice", "mlm"] | None
+    task: (
+        Literal["auto", "classify", "multilabel", "regress", "qa", "tag", "choice", "mlm", "embed"]
+        | None
+    )
     text: Column | None
     text_pair: Column | None
     label: Column | Sequence[Column] | None
     choices: Column | Sequence[Column] | None
+    negative: Column | None
     id: Column | None
     positive_label: str | int | None
     max_length: int | None
@@ -404,11 +416,15 @@ class Predict(TrainerArguments, total=False):
     model: Path | Sequence[Path] | None
     threshold: float | None
     data: Data | None
-    task: Literal["auto", "classify", "multilabel", "regress", "qa", "tag", "choice", "mlm"] | None
+    task: (
+        Literal["auto", "classify", "multilabel", "regress", "qa", "tag", "choice", "mlm", "embed"]
+        | None
+    )
     text: Column | None
     text_pair: Column | None
     label: Column | Sequence[Column] | None
     choices: Column | Sequence[Column] | None
+    negative: Column | None
     id: Column | None
     positive_label: str | int | None
     max_length: int | None
@@ -455,11 +471,15 @@ class Inspect(TrainerArguments, total=False):
     valid_text: Column | None
     weight: Column | None
     exact_labels: bool | None
-    task: Literal["auto", "classify", "multilabel", "regress", "qa", "tag", "choice", "mlm"] | None
+    task: (
+        Literal["auto", "classify", "multilabel", "regress", "qa", "tag", "choice", "mlm", "embed"]
+        | None
+    )
     text: Column | None
     text_pair: Column | None
     label: Column | Sequence[Column] | None
     choices: Column | Sequence[Column] | None
+    negative: Column | None
     id: Column | None
     positive_label: str | int | None
     max_length: int | None

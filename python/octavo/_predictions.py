@@ -13,9 +13,9 @@ import pandas
 from octavo._frames import is_pandas
 
 # A row begins with one of them, or with its id.
-FIELDS = ("label", "labels", "value", "answer", "entities", "loss")
+FIELDS = ("label", "labels", "value", "answer", "entities", "loss", "embedding")
 OBJECTS = ("values", "grades", "scores")  # Each member is a column, such as score_spam.
-LISTS = ("entities", "tags")  # In CSV, their cells are JSON.
+LISTS = ("entities", "tags", "embedding")  # In CSV, their cells are JSON.
 GUARDED = re.compile(r"'(\s*[-=+@]|[\t\r])")  # A CSV file has an apostrophe before a formula.
 
 

@@ -26,6 +26,7 @@ class Matrix {
 
   int64_t rows() const { return std::ssize(values_) / columns_; }
   int64_t columns() const { return columns_; }
+  std::vector<T> to_vector() const { return {values_.begin(), values_.end()}; }
 
   std::span<T> operator[](int64_t row) { return std::span(values_).subspan(reach(row), columns_); }
   std::span<const T> operator[](int64_t row) const {

@@ -37,6 +37,7 @@ class ColumnFinder {
   // Those of Label Studio's controls.
   std::vector<Column> annotations() const;
 
+  std::vector<size_t> without_role(const std::vector<Column>& taken) const;
   // The one column that has no role yet, if there is just one.
   Column only_other(const std::vector<Column>& taken) const;
 
@@ -55,7 +56,6 @@ class ColumnFinder {
 
  private:
   Column named(std::string_view name, std::string_view flag) const;
-  std::vector<size_t> without_role(const std::vector<Column>& taken) const;
   std::vector<size_t> sampled_bytes() const;
 
   const Table& table_;

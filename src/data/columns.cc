@@ -205,14 +205,16 @@ void check_labels(const ColumnFinder& finder, const Columns& found) {
   }
 }
 
-Columns choose_prose(const Table& table, ColumnRequest request) {
+// `form` has no labels. It is that of the result.
+Columns choose_one_text(const Table& table, ColumnRequest request, Form form) {
   if (!request.given.text_pair.empty()) {
     throw InputError("--text-pair does not apply to this task, which reads one text\nleave it out");
   }
   request.form = Form::kText;
   request.label = Need::kNo;
+  request.preferred.text_pair = request.given.negative = "";
   Columns found = choose_columns(table, request);
-  found.form = Form::kProse;
+  found.form = form;
   return found;
 }
 
@@ -231,7 +233,7 @@ Columns choose_columns(const Table& table, const ColumnRequest& request) {
     throw InputError(
         "--label does not apply to this task, which learns from texts alone\nleave it out");
   }
-  if (request.form == Form::kProse) return choose_prose(table, request);
+  if (request.form == Form::kProse) return choose_one_text(table, request, Form::kProse);
   const ColumnFinder finder(table);
   const ColumnNames& given = request.given;
   Columns found;
@@ -239,6 +241,14 @@ Columns choose_columns(const Table& table, const ColumnRequest& request) {
   found.weight = finder.find("--weight", given.weight);
   found.group = finder.find("--metrics-by", given.group, request.preferred.group);
   found.fold = finder.find(request.fold_flag, given.fold);
+  if (!table.options().is_version_1 && find_matches(table, request, found)) return found;
+  if (request.form == Form::kMatches) {
+    ColumnRequest alone = request;
+    if (const Column anchor = finder.find("--text", "", request.preferred.text, {"anchor"})) {
+      alone.preferred.text = finder.name(*anchor);
+    }
+    return choose_one_text(table, alone, Form::kText);
+  }
   const bool has_questions = holds_questions(finder, request);
   if (!table.options().is_version_1 &&
       (find_choices(table, request, found) ||

@@ -19,6 +19,7 @@ enum class Form {
   kWords,    // A text or a list of words, whose parts have the labels.
   kChoices,  // A prompt, and several endings.
   kProse,    // A text that is its own label.
+  kMatches,  // A text, one that matches it, and perhaps one that does not. Each is read by itself.
 };
 
 // Whether a row's text is read whole, in windows that are examples of their own.
@@ -27,7 +28,7 @@ inline bool is_read_whole(Form form) {
 }
 
 // Whether a row gives several examples that are learnt together, and so stay in one step.
-inline bool is_grouped(Form form) { return form == Form::kChoices; }
+inline bool is_grouped(Form form) { return form == Form::kChoices || form == Form::kMatches; }
 
 // Whether a row's labels and predictions refer to a text of its own, which is then kept.
 inline bool has_contexts(Form form) {
@@ -35,7 +36,7 @@ inline bool has_contexts(Form form) {
 }
 
 // Whether a row can be learnt from and scored without a column of labels.
-inline bool labels_itself(Form form) { return form == Form::kProse; }
+inline bool labels_itself(Form form) { return form == Form::kProse || form == Form::kMatches; }
 
 enum class Need { kNo, kIfPresent, kYes };
 

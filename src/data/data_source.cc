@@ -68,7 +68,8 @@ ColumnNames DataSource::Part::names() const {
                     .id = name(columns.id),
                     .weight = name(columns.weight),
                     .group = name(columns.group),
-                    .fold = name(columns.fold)};
+                    .fold = name(columns.fold),
+                    .negative = name(columns.negative)};
   for (const Column& column : columns.label) names.label.push_back(name(column));
   for (const Column& column : columns.choices) names.choices.push_back(name(column));
   return names;
@@ -102,6 +103,7 @@ void DataSource::add_part(Table table, const ColumnRequest& request) {
     find(columns.weight, names.weight);
     find(columns.group, names.group);
     find(columns.fold, names.fold);
+    find(columns.negative, names.negative);
     for (size_t i = 0; i < names.label.size(); ++i) find(columns.label[i], names.label[i]);
     for (size_t i = 0; i < names.choices.size(); ++i) find(columns.choices[i], names.choices[i]);
   } else if (const Column prose = ColumnFinder(table).only_prose();

@@ -17,7 +17,7 @@ struct Place {
 struct Texts {
   std::string first;
   std::optional<std::string> second;
-  Names choices;
+  Names choices;  // Or the negative, if there is one.
 
   uint64_t hash() const;  // The same for copies that differ in ASCII's case or white space.
 };

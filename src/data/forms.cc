@@ -96,6 +96,24 @@ bool has_clear_choices(const Table& table, const std::vector<Column>& columns, C
          2 * std::ranges::count_if(first_rows(table), is_clear) > std::ssize(first_rows(table));
 }
 
+// By their usual names, or as the only two columns beside an id.
+std::pair<Column, Column> usual_matches(const Table& table, const Columns& found) {
+  const ColumnFinder finder(table);
+  const Column anchor = finder.find("--text", "", "", kAnchorNames);
+  const Column match = finder.find("--text-pair", "", "", {"positive", "answer", "document"});
+  if (anchor && match) return {anchor, match};
+  for (const Names& names : kPairNames) {
+    if (const std::vector<Column> pair = finder.all(names, "--text-pair"); !pair.empty())
+      return {pair[0], pair[1]};
+  }
+  const std::vector<size_t> others = finder.without_role(found.all_but_labels());
+  if (others.size() != 2 || finder.has_few_values(others[1]) || finder.holds_ids(others[0]) ||
+      std::ranges::count(kLabelNames, folded(finder.name(others[1]))) > 0) {
+    return {};
+  }
+  return {others[0], others[1]};
+}
+
 // Gives `found` its one column of labels, as far as the request wants it.
 void settle_label(const ColumnFinder& finder, const ColumnRequest& request, Column label,
                   std::string_view what, Columns& found) {
@@ -173,6 +191,42 @@ bool find_choices(const Table& table, const ColumnRequest& request, Columns& fou
   if (!found.text) finder.fail("has no column with a usual name for the prompt", flag);
   settle_label(finder, request, label, "the right choice", found);
   found.form = Form::kChoices;
+  return true;
+}
+
+bool find_matches(const Table& table, const ColumnRequest& request, Columns& found) {
+  const ColumnNames &given = request.given, &preferred = request.preferred;
+  if (request.form != Form::kMatches && request.form != Form::kAny) {
+    if (given.negative.empty()) return false;
+    throw InputError("--negative applies to the task embed alone\nleave it out");
+  }
+  const ColumnFinder finder(table);
+  const Column label = finder.find("--label", "", "", kLabelNames);
+  if (request.form == Form::kAny && given.negative.empty() &&
+      (!given.label.empty() || label || !finder.find("--text", "", "", kAnchorNames) ||
+       !any_cell(table, finder.find("--text-pair", "", "positive"),
+                 [](std::string_view cell) { return cell.find(' ') != cell.npos; }))) {
+    return false;
+  }
+  const std::string& flag = request.text_flag;
+  Columns own = found;
+  own.negative = finder.find("--negative", given.negative, preferred.negative, {"negative"});
+  const auto [anchor, match] = usual_matches(table, own);
+  own.text = finder.find(flag, given.text, preferred.text);
+  own.text_pair = finder.find("--text-pair", given.text_pair, preferred.text_pair);
+  if (!own.text) own.text = anchor;
+  if (!own.text_pair && match != own.text) own.text_pair = match;
+  if (request.label == Need::kNo || (request.label == Need::kIfPresent && !own.text_pair))
+    return false;
+  if (!own.text) finder.fail("has no columns with usual names for a pair of texts", flag);
+  if (!own.text_pair) finder.fail("has no column for the text that matches each", "--text-pair");
+  if (label && std::ranges::count(own.all_but_labels(), label) == 0) {
+    own.notes.push_back(
+        fmt::format("{} also has {}, which is not read: every pair is taken to match",
+                    table.path().string(), quote(finder.name(*label))));
+  }
+  found = own;
+  found.form = Form::kMatches;
   return true;
 }
 

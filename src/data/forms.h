@@ -9,6 +9,8 @@ namespace octavo {
 
 bool find_tagged_words(const Table& table, const ColumnRequest& request, Columns& found);
 bool find_choices(const Table& table, const ColumnRequest& request, Columns& found);
+// Where labels are not needed, the first text alone will do.
+bool find_matches(const Table& table, const ColumnRequest& request, Columns& found);
 
 // A row's choices, without any empty ones at their end.
 Names choices_in(const Fields& fields, std::span<const Column> columns);

@@ -19,9 +19,15 @@ std::vector<Windowed> examples_of(const Texts& texts, Form form, const Tokenizin
   if (is_read_whole(form)) return cut_windows(tokenizer, texts.first, truncation);
   if (!is_grouped(form)) return {{fit_text(tokenizer, texts.first, texts.second, truncation)}};
   std::vector<Windowed> group;
-  for (const std::string& choice : texts.choices) {
-    const std::string ending = texts.second ? *texts.second + " " + choice : choice;
-    group.push_back({fit_text(tokenizer, texts.first, ending, truncation)});
+  if (form == Form::kMatches) {
+    for (const std::string& text : concat({{texts.first, *texts.second}, texts.choices})) {
+      group.push_back({fit_text(tokenizer, text, std::nullopt, truncation)});
+    }
+  } else {
+    for (const std::string& choice : texts.choices) {
+      const std::string ending = texts.second ? *texts.second + " " + choice : choice;
+      group.push_back({fit_text(tokenizer, texts.first, ending, truncation)});
+    }
   }
   group.front().window.is_first = group.back().window.is_last = true;
   return group;
@@ -40,6 +46,11 @@ void RowWriter::add(Row& row, const Columns& columns, uint32_t file) {
     row.fault = fmt::format("the row has {} in {}\ngive it two or more",
                             counted(std::ssize(texts.choices), "choice"),
                             quote_some(data_.columns.choices));
+    return;
+  }
+  if (columns.form == Form::kMatches &&
+      (trim(texts.first).empty() || trim(*texts.second).empty())) {
+    row.fault = "a text of the pair is empty\nfill it in";
     return;
   }
   if (columns.weight) {
@@ -101,6 +112,9 @@ Json RowWriter::finish() {
 }
 
 Texts texts_in(const Fields& fields, const Columns& columns) {
+  if (columns.negative && !trim(fields[*columns.negative]).empty()) {
+    return {fields[*columns.text], fields[*columns.text_pair], {fields[*columns.negative]}};
+  }
   if (columns.form == Form::kWords || columns.form == Form::kProse)
     return {running_text(fields[*columns.text])};
   return {fields[*columns.text],

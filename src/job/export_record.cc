@@ -18,6 +18,19 @@ std::string checksum_of_config(Json config) {
   return Hash().add(to_line(config)).hex();
 }
 
+// Of a file, or of a folder with all that is in it.
+std::string checksum_of(const fs::path& path) {
+  if (!fs::is_directory(fs::symlink_status(path))) {
+    return fs::is_regular_file(path) ? Hash().add_file(path).hex() : "";
+  }
+  Names parts;
+  for (const fs::path& entry : entries_of(path)) {
+    parts.push_back(entry.filename().string() + "/" + checksum_of(entry));
+  }
+  std::ranges::sort(parts);
+  return Hash().add(to_line(parts)).hex();
+}
+
 // Of the tokenizer's files, only those of plain lines still load when they are cut short.
 bool lacks_words(const Pretrained& model) {
   const TokenizerFiles& files = model.tokenizer_files;
@@ -65,7 +78,7 @@ void seal_export(const fs::path& folder, Json config) {
   config["octavo"]["checksum"] = Hash().add_file(folder / kWeightsFile).hex();
   for (const fs::path& file : entries_of(folder)) {
     const std::string name = file.filename();
-    if (name != kWeightsFile) config[kListedFiles][name] = Hash().add_file(file).hex();
+    if (name != kWeightsFile) config[kListedFiles][name] = checksum_of(file);
   }
   const std::string own = checksum_of_config(config);
   config[kListedFiles][kConfigFile] = own;
@@ -89,9 +102,9 @@ bool ExportRecord::vouches_for(const fs::path& file, const std::string& name) co
       name == kWeightsFile
           ? member<Json>(ours_, "checksum")
           : member<Json>(member<Json>(ours_, "files").value_or(Json()), name.c_str());
-  if (!noted || !fs::is_regular_file(file)) return false;
-  return *noted == (name == kConfigFile ? checksum_of_config(read_json_or_null(file))
-                                        : Hash().add_file(file).hex());
+  if (!noted || !fs::exists(file)) return false;
+  return *noted ==
+         (name == kConfigFile ? checksum_of_config(read_json_or_null(file)) : checksum_of(file));
 }
 
 std::optional<std::string> change_since_export(const Pretrained& model) {

@@ -68,9 +68,11 @@ ModelSpec specify_model(const Settings& settings, const Corpus& corpus,
   check_freeze(settings.freeze.value_or(0), base->config);
   check_custom(settings, *task.info);
   if (base->config.head.module) check_module(settings);
-  const Pooling pooling = settings.pooling.empty() ? HeadMetadata::read_base(*base).pooling
-                                                   : parse_pooling(settings.pooling);
-  ModelConfig config = with_head(base->config, task, pooling, settings.custom.head);
+  const HeadMetadata earlier = HeadMetadata::read_for(*base, *task.info);
+  const Pooling pooling =
+      settings.pooling.empty() ? earlier.pooling : parse_pooling(settings.pooling);
+  ModelConfig config =
+      with_head(base->config, task, pooling, settings.custom.head, earlier.normalises);
   config.window = corpus.truncation.window();
   if (settings.dropout) config.dropout.set_all(static_cast<float>(*settings.dropout));
   if (settings.head_dropout) config.dropout.set_heads(static_cast<float>(*settings.head_dropout));

@@ -150,6 +150,11 @@ struct CommonOptions {
           .help = "For multiple choice, a column for each ending, or one that lists them",
           .usual = "by their usual names",
           .list = ListForm::kOnce},
+         {.flag = "--negative",
+          .option = &columns.negative,
+          .value = value::kColumn,
+          .help = "For embeddings, a text that does not match, beside a pair that does",
+          .usual = "negative, if any"},
          {.flag = "--id",
           .option = &columns.id,
           .value = value::kColumn,
@@ -723,20 +728,19 @@ struct PredictOptions : InferenceOptions {
   fs::path like;
 
   SettingList output_settings() {
-    return under(
-        "Output",
-        {{.flag = "--out",
-          .option = &out,
-          .value = value::path("FILE"),
-          .help =
-              "CSV; JSON Lines if it ends in .jsonl; for SQuAD's scorer if in .json; it may repeat",
-          .is_required = true,
-          .list = ListForm::kOneEachTime},
-         {.flag = "--like",
-          .option = &like,
-          .value = value::path("FILE"),
-          .help = "A sample submission, whose header and ids to follow",
-          .usual = "none"}});
+    return under("Output",
+                 {{.flag = "--out",
+                   .option = &out,
+                   .value = value::path("FILE"),
+                   .help = "CSV; JSON Lines if it ends in .jsonl; for SQuAD's scorer if in .json; "
+                           "embeddings as a matrix if in .npy; it may repeat",
+                   .is_required = true,
+                   .list = ListForm::kOneEachTime},
+                  {.flag = "--like",
+                   .option = &like,
+                   .value = value::path("FILE"),
+                   .help = "A sample submission, whose header and ids to follow",
+                   .usual = "none"}});
   }
 };
 

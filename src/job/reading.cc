@@ -3,6 +3,7 @@
 #include <utility>
 #include "base/hash.h"
 #include "base/strings.h"
+#include "models/sentence_modules.h"
 #include "tasks/describe.h"
 #include "tasks/label_forms.h"
 #include "tasks/task_spec.h"
@@ -123,7 +124,9 @@ Truncation choose_truncation(const Pretrained& model, Form form, const CommonOpt
     }
     CommonOptions cutting = options;
     cutting.long_texts = "truncate";
-    return fit_texts(model, /*is_pair=*/true, length, cutting);
+    if (form == Form::kChoices) return fit_texts(model, /*is_pair=*/true, length, cutting);
+    return fit_texts(model, /*is_pair=*/false,
+                     length ? length : SentenceModules::read(model).max_length, cutting);
   }
   if (!is_read_whole(form)) return fit_texts(model, form == Form::kPair, length, options);
   for (const auto& [is_given, flag] : {std::pair(!options.truncate.empty(), "--truncate"),

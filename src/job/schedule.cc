@@ -25,7 +25,8 @@ double epochs_for(int64_t steps_per_epoch, double enough_steps, double most) {
   return std::clamp(std::ceil(enough_steps / static_cast<double>(steps_per_epoch)), 3.0, most);
 }
 
-// A head of many outputs has far to go before it tells them all apart. One of few soon overfits.
+// A new head of many outputs has far to go before it tells them all apart. One of few soon
+// overfits.
 DefaultSchedule default_schedule(int64_t width, int64_t outputs, int64_t steps_per_epoch) {
   const double rate = rate_for(width, 3e-5, 1.25);
   if (outputs > 20) return {2 * rate, epochs_for(steps_per_epoch, 2000, 40)};
@@ -48,7 +49,8 @@ Schedule make_schedule(const Settings& settings, const ModelConfig& config, int6
   const DefaultSchedule usual =
       settings.is_version_1()
           ? version_1_schedule(config.width, steps_per_epoch)
-          : default_schedule(config.width, config.head.outputs, steps_per_epoch);
+          : default_schedule(config.width, config.head.is_pretrained() ? 0 : config.head.outputs,
+                             steps_per_epoch);
   const double epochs = settings.epochs.value_or(usual.epochs);
   const int64_t steps = settings.max_steps.value_or(steps_in(epochs, steps_per_epoch));
   Schedule schedule{.kind = settings.schedule,

@@ -45,12 +45,13 @@ Pooling parse_pooling(std::string_view name) {
 
 bool ModelConfig::has_standard_head() const {
   if (head.is_users()) return false;
+  if (head.kind == HeadKind::kEmbedding) return true;
   return head.pooling == Pooling::kMean ? can_pool_mean : head.pooling != Pooling::kMeanMax;
 }
 
 const HeadPlan& ModelConfig::head_plan() const {
   static constexpr HeadPlan kLinear{.output = "pooled_classifier"},
-      kCustom{.output = "custom_head"};
+      kCustom{.output = "custom_head"}, kNothing;
   if (!has_standard_head()) return head.is_users() ? kCustom : kLinear;
   const HeadPlans& plans = family->heads;
   switch (head.kind) {
@@ -58,6 +59,7 @@ const HeadPlan& ModelConfig::head_plan() const {
     case HeadKind::kTag: return plans.tag;
     case HeadKind::kChoice: return plans.choice;
     case HeadKind::kWords: return plans.words;
+    case HeadKind::kEmbedding: return kNothing;
     default: return plans.text;
   }
 }

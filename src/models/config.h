@@ -44,7 +44,8 @@ enum class HeadKind {
   kSpan,  // Each token, as the start and the end of an answer.
   kTag,   // Each token.
   kChoice,
-  kWords,  // The masked tokens. Its last layer is the table of words, with a bias of its own.
+  kWords,      // The masked tokens. Its last layer is the table of words, with a bias of its own.
+  kEmbedding,  // A text. It has no layers: the outputs are the pooled vector.
 };
 
 // As transformers' classes have them.
@@ -118,6 +119,7 @@ struct HeadConfig {
   int64_t outputs = 2;
   HeadMaker custom;  // It reads every token, as mean pooling does.
   HeadKind kind = HeadKind::kText;
+  bool normalises = false;  // An embedding, to a length of 1.
   std::shared_ptr<const ModuleHead> module;
   // Of a module. With one output for two classes, that output is this class's lead.
   size_t positive = 1;
@@ -125,7 +127,7 @@ struct HeadConfig {
 
   bool is_per_token() const { return kind == HeadKind::kSpan || kind == HeadKind::kTag; }
   // Whether it is a part of the pretrained model, which is kept whatever that was last trained for.
-  bool is_pretrained() const { return kind == HeadKind::kWords; }
+  bool is_pretrained() const { return kind == HeadKind::kWords || kind == HeadKind::kEmbedding; }
   // Whether the user has made it, so that nothing is known of its layers.
   bool is_users() const { return custom || module; }
 };

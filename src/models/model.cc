@@ -46,6 +46,8 @@ void name_stacks(const ModelConfig& config, std::vector<WeightSpec>& specs) {
 
 }  // namespace
 
+Tensor unit_length(const Tensor& x) { return x * rsqrt(maximum(row_sum(x * x), 1e-12)); }
+
 Tensor checked(Tensor result, const Dims& dims, std::string_view part) {
   if (result && result.type() == DType::kF32 && result.dims() == dims) return result;
   throw Error("the custom {} must give fp32 values of the shape [{}], and gives [{}]", part,
@@ -64,6 +66,7 @@ Model::Model(const Weights& weights, const ModelConfig& config)
     custom_ = config.head.custom(top / plan.output, config.width, config.head.outputs);
     return;
   }
+  if (config.head.kind == HeadKind::kEmbedding) return;
   if (config.head.kind == HeadKind::kWords) {
     const int64_t width = config.embedding_width.value_or(config.width);
     hidden_ = {top / plan.hidden, config.width, width, config.has_bias.head};
@@ -79,9 +82,12 @@ Model::Model(const Weights& weights, const ModelConfig& config)
 
 Tensor Model::operator()(const Batch& batch, const Noise& noise) const {
   Tensor each = config_.head.module ? module_logits(batch, noise) : logits(batch, noise);
-  if (config_.window == 0) return each;
-  const Tensor alike = convert(equal(unsqueeze(batch.slot_rows, -1), batch.slot_rows), each.type());
-  return einsum("st,to->so", alike, each) / row_sum(alike);
+  if (config_.window > 0) {
+    const Tensor alike =
+        convert(equal(unsqueeze(batch.slot_rows, -1), batch.slot_rows), each.type());
+    each = einsum("st,to->so", alike, each) / row_sum(alike);
+  }
+  return config_.head.normalises ? unit_length(each) : each;
 }
 
 Tensor Model::logits(const Batch& batch, const Noise& noise) const {
@@ -135,6 +141,7 @@ Tensor Model::transform(const Tensor& x) const {
 }
 
 Tensor Model::head(Tensor x, const Noise& noise) const {
+  if (!output_) return x;
   const HeadPlan& plan = config_.head_plan();
   if (plan.drops_input) x = noise.dropout(1, config_.dropout.head_input)(x);
   if (hidden_) x = transform(x);

@@ -30,6 +30,9 @@ class Model {
   Dense output_;
 };
 
+// Each vector of the last axis at a length of 1. One of zeros stays so.
+Tensor unit_length(const Tensor& x);
+
 // What a custom `part` has given, if it has the shape that it must.
 Tensor checked(Tensor result, const Dims& dims, std::string_view part);
 

@@ -94,15 +94,16 @@ Member load(const Source& source, const std::vector<Input>& inputs, ColumnReques
             const InferenceOptions& options, const Events& events) {
   const std::string& name = source.name;
   const Pretrained model(name, {}, events);
-  HeadMetadata trained = HeadMetadata::read(model);
-  trained.fit_to(StoredWeights(model.files.weights(), model.config).stored_outputs());
+  HeadMetadata trained = HeadMetadata::read_to_use(
+      model, parse_task(options.task),
+      StoredWeights(model.files.weights(), model.config).stored_outputs());
   if (source.thresholds.size() == make_task(*trained.task)->threshold_count() &&
       !source.thresholds.empty()) {
     trained.task->thresholds = source.thresholds;
   }
   // transformers reads as much as the tokenizer allows.
   if (const auto longest = model.tokenizer.parts().longest;
-      longest && !trained.is_ours && trained.task->info->form != Form::kQuestion) {
+      longest && !trained.max_length && trained.task->info->form != Form::kQuestion) {
     trained.max_length = std::min(*longest, model.config.longest());
   }
   Member member{.name = name, .task = task_of(model, trained, options)};
@@ -111,8 +112,9 @@ Member load(const Source& source, const std::vector<Input>& inputs, ColumnReques
     throw InputError("the model {} has the custom head {}\nuse the program that trained it", name,
                      quote(trained.custom_head));
   }
-  member.config = with_head(model.config, member.task, trained.pooling,
-                            trained.custom_head.empty() ? HeadMaker() : custom.head);
+  member.config =
+      with_head(model.config, member.task, trained.pooling,
+                trained.custom_head.empty() ? HeadMaker() : custom.head, trained.normalises);
   const StoredWeights weights(model.files.weights(), member.config);
   if (!weights.has_head()) {
     throw InputError(
@@ -194,7 +196,9 @@ std::vector<double> mean_thresholds(const std::vector<Member>& members) {
 int64_t rows_in_a_slice(const Member& member) {
   constexpr int64_t kValues = 1'000'000;
   const Dataset& data = member.split.data;
-  const int64_t each = std::max(member.task.outputs(), data.tokens.token_count() / data.rows());
+  if (member.task.info->compares_rows && data.is_labelled()) return data.rows();
+  const int64_t each =
+      std::max(member.config.head.outputs, data.tokens.token_count() / data.rows());
   return std::max<int64_t>(1, kValues / each);
 }
 
@@ -223,6 +227,13 @@ Ensemble::Ensemble(const InferenceOptions& options, Need labels, const std::stri
     }
   }
   TaskSpec task = members_.at(0).task;
+  const auto has_other_outputs = [&](const Member& member) {
+    return member.config.head.outputs != members_[0].config.head.outputs;
+  };
+  if (task.info->compares_rows &&
+      (options.models.size() > 1 || std::ranges::any_of(members_, has_other_outputs))) {
+    throw InputError("different models' embeddings cannot be averaged\ngive one --model");
+  }
   task.thresholds = mean_thresholds(members_);
   for (const Member& member : members_) require_same_rows(members_[0], member);
   if (options.threshold) task.thresholds = given_thresholds(*make_task(task), *options.threshold);

@@ -62,6 +62,8 @@ std::vector<std::string> sample_in_words(const Json& report) {
     }
     if (const auto choices = member<Names>(example, "choices"))
       line += " with " + quote_some(*choices);
+    if (const auto others = member<Names>(example, "negatives"))
+      line += " but not " + quote_some(*others);
     if (!example.at("label").is_null()) line += " -> " + label_in_words(example.at("label"));
   }
   if (lines.empty()) {

@@ -34,8 +34,8 @@ std::string make_card(const Job& job, const std::optional<Scores>& scores) {
   const TaskSpec& task = job.corpus.task->spec();
   if (!task.labels.empty()) settings["classes"] = task.labels;
 
-  std::string card =
-      fmt::format("---\nlibrary_name: transformers\npipeline_tag: {}\n", task.info->pipeline);
+  std::string card = fmt::format("---\nlibrary_name: {}\npipeline_tag: {}\n", task.info->library,
+                                 task.info->pipeline);
   if (!job.model.base->files.is_local()) {
     card += fmt::format("base_model: {}\n", to_line(job.settings.model));
   }
@@ -99,6 +99,7 @@ void export_model(const fs::path& folder, const Job& job, const KeptModel& model
     }
     save_tokenizer(job.model.base->tokenizer, job.model.base->tokenizer_files,
                    truncation.max_length, truncation.cut, draft, job.model.config.token_types > 1);
+    trained.write_beside(draft, job.model.config);
     write_file(draft / kCardFile, make_card(job, model.scores));
     seal_export(draft, config);
   });

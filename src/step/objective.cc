@@ -92,7 +92,7 @@ Named<Array> group_fields(const Corpus& corpus, std::span<const int32_t> example
   const int64_t size = task.spec().group_size, columns = task.step_columns(batch_size);
   std::vector<int64_t> rows;
   std::vector<int32_t> places(batch_size * size, kNoExample);
-  std::vector<float> row_weights(batch_size), targets(batch_size * columns);
+  std::vector<float> row_weights(batch_size);
   for (int64_t i = 0, place = 0; i < std::ssize(examples); ++i) {
     if (data.begins_unit(examples[i])) {
       place = std::ssize(rows) * size;
@@ -101,11 +101,10 @@ Named<Array> group_fields(const Corpus& corpus, std::span<const int32_t> example
     }
     places[place++] = static_cast<int32_t>(i);
   }
-  for (size_t i = 0; i < rows.size(); ++i) {
-    task.step_targets(*corpus.train, rows, i, std::span(targets).subspan(i * columns, columns));
-  }
+  Matrix<float> targets(batch_size, columns);
+  task.step_targets(*corpus.train, rows, targets);
   return {{"step/places", {{batch_size * size, 1}, std::move(places)}},
-          {"step/targets", {{batch_size, columns}, std::move(targets)}},
+          {"step/targets", {{batch_size, columns}, targets.to_vector()}},
           {"step/weights", {{batch_size, 1}, std::move(row_weights)}},
           {"step/length", Array::scalar(static_cast<float>(examples.size()))}};
 }

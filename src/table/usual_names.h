@@ -23,6 +23,7 @@ inline const Names kRightChoiceNames = {"label",      "answer",  "answerkey",
                                         "answer_key", "correct", "target"};
 inline const Names kPromptNames = {"prompt", "question", "startphrase", "ctx", "goal", "premise"};
 inline const Names kPassageNames = {"context", "article", "passage"};
+inline const Names kAnchorNames = {"anchor", "query", "question"};
 inline const Names kIdNames = {"id"};
 // Where a file has one of each, they are a pair.
 inline const Names kTitleNames = {"title",        "headline",        "subject",

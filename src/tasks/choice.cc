@@ -119,10 +119,12 @@ class MultipleChoice : public Task {
 
   int64_t step_columns(int64_t /*batch_size*/) const override { return spec().group_size; }
 
-  void step_targets(const Split& split, Rows rows, size_t i, std::span<float> out) const override {
-    const auto [first, last] = split.data.examples_of(rows[i]);
-    std::ranges::fill(out.subspan(last - first), kNoCandidate);
-    out[right_one(split, rows[i])] = 1;
+  void step_targets(const Split& split, Rows rows, Matrix<float>& targets) const override {
+    for (int64_t i = 0; i < std::ssize(rows); ++i) {
+      const auto [first, last] = split.data.examples_of(rows[i]);
+      std::ranges::fill(targets[i].subspan(last - first), kNoCandidate);
+      targets[i][right_one(split, rows[i])] = 1;
+    }
   }
 
   Tensor losses(const LossInputs& in) const override {
@@ -164,7 +166,7 @@ class MultipleChoice : public Task {
     return estimates;
   }
 
-  size_t list_size(const Dataset& data, int64_t row) const override {
+  std::optional<size_t> list_size(const Dataset& data, int64_t row) const override {
     return choices_of(data, row).size();
   }
 
@@ -202,7 +204,8 @@ class MultipleChoice : public Task {
 
   Json blank_prediction(const Dataset& data) const override {
     size_t most = 0;
-    for (int64_t row = 0; row < data.rows(); ++row) most = std::max(most, list_size(data, row));
+    for (int64_t row = 0; row < data.rows(); ++row)
+      most = std::max(most, choices_of(data, row).size());
     Json blank = {{"label", nullptr}, {"scores", Json::object()}};
     for (size_t i = 0; i < most; ++i) append_member(blank["scores"], naming_.name(i), nullptr);
     return blank;

@@ -5,6 +5,7 @@
 #include "base/strings.h"
 #include "models/config_reader.h"
 #include "models/module_head.h"
+#include "models/sentence_modules.h"
 #include "tasks/describe.h"
 #include "tasks/table.h"
 #include "tasks/task.h"
@@ -32,7 +33,7 @@ const TaskInfo* implied_task(const ConfigReader& read) {
   const std::string classes = to_line(read.get("architectures", Json()));
   const auto is_for = [&](std::string_view name) { return classes.find(name) != classes.npos; };
   for (const TaskInfo* task : task_table()) {
-    if (task == &kMlm) continue;  // Such a model is nearly always meant as a base.
+    if (task == &kMlm || task == &kEmbed) continue;  // Their classes are those of any base model.
     if (task->architecture != kClassify.architecture && is_for(task->architecture)) return task;
   }
   const auto problem = read.get<std::string>("problem_type", "");
@@ -113,7 +114,9 @@ HeadMetadata HeadMetadata::read(const Pretrained& model) {
     return trained;
   }
 
-  trained.pooling = parse_pooling(ours.get("pooling", std::string(to_string(trained.pooling))));
+  if (trained.task->info != &kEmbed) {  // Its pooling is no part of a head for another task.
+    trained.pooling = parse_pooling(ours.get("pooling", std::string(to_string(trained.pooling))));
+  }
   trained.custom_head = ours.get<std::string>("head", "");
   trained.max_length = ours.size("max_length", model.config.longest());
   if (const auto stride = ours.get<int64_t>("stride", -1); stride >= 0) trained.stride = stride;
@@ -128,6 +131,7 @@ HeadMetadata HeadMetadata::read(const Pretrained& model) {
   trained.columns.label = ours.get("label", Json()).is_string()
                               ? Names{ours.get<std::string>("label", "")}
                               : ours.get("label", Names());
+  trained.columns.negative = ours.get<std::string>("negative", "");
   trained.columns.choices = ours.get("choices", Names());
   TaskSpec& task = *trained.task;
   task.first_choice = ours.get<std::string>("first_choice", "");
@@ -163,6 +167,29 @@ HeadMetadata HeadMetadata::read_base(const Pretrained& model) try {
   return {.pooling = model.config.head.pooling};
 }
 
+HeadMetadata HeadMetadata::read_for(const Pretrained& model, const TaskInfo& task) {
+  HeadMetadata trained = read_base(model);
+  if (&task != &kEmbed) return trained;
+  const SentenceModules modules = SentenceModules::read(model);
+  if (trained.task && trained.task->info != &kEmbed) trained = {};
+  trained.task = {&kEmbed};
+  trained.pooling = modules.pooling;
+  trained.normalises = modules.normalises;
+  trained.max_length = modules.max_length;
+  return trained;
+}
+
+HeadMetadata HeadMetadata::read_to_use(const Pretrained& model, const TaskInfo* wanted,
+                                       int64_t stored_outputs) {
+  HeadMetadata trained = read(model);
+  trained.fit_to(stored_outputs);
+  const bool is_bare = !trained.is_ours && trained.task->info == &kClassify && stored_outputs == 0;
+  if (wanted == nullptr) {
+    wanted = is_bare && model.files.find(kSentenceModulesFile) ? &kEmbed : trained.task->info;
+  }
+  return wanted == &kEmbed ? read_for(model, kEmbed) : trained;
+}
+
 void HeadMetadata::fit_to(int64_t stored_outputs) {
   if (is_ours || !task || (task->labels.empty() && !task->info->has_numbers) ||
       stored_outputs == 0 || stored_outputs == task->outputs()) {
@@ -190,12 +217,13 @@ Json HeadMetadata::write(const Pretrained& base, const ModelConfig& config) cons
   for (const char* key : {"legacy", "decoder_bias"}) {
     if (info.head == HeadKind::kWords) json.erase(key);
   }
-  const std::string head = fmt::format("For{}", info.architecture);
+  const std::string head =
+      info.architecture.empty() ? "Model" : fmt::format("For{}", info.architecture);
   json["model_type"] = config.family->model_type;
   json["architectures"] = {
       fmt::format("{}{}", config.family->class_name, config.has_standard_head() ? head : "Model")};
   json["dtype"] = "float32";
-  if (config.can_pool_mean && config.has_standard_head() && info.takes("--pooling")) {
+  if (config.can_pool_mean && config.has_standard_head() && info.is_of_whole_texts()) {
     json["classifier_pooling"] = to_string(pooling);
   }
   write_task(*task, json);
@@ -203,6 +231,7 @@ Json HeadMetadata::write(const Pretrained& base, const ModelConfig& config) cons
   Json& ours = json["octavo"] = {{"max_length", *max_length}, {"text", columns.text}};
   if (!columns.text_pair.empty()) ours["text_pair"] = columns.text_pair;
   ours["label"] = columns.label.size() == 1 ? Json(columns.label[0]) : Json(columns.label);
+  if (!columns.negative.empty()) ours["negative"] = columns.negative;
   if (!columns.choices.empty()) ours["choices"] = columns.choices;
   if (!task->first_choice.empty()) ours["first_choice"] = task->first_choice;
   if (implied_task({json, base.files.name()}) != &info) ours["task"] = info.name;
@@ -212,7 +241,7 @@ Json HeadMetadata::write(const Pretrained& base, const ModelConfig& config) cons
   if (info.takes("--max-answer-length")) ours["max_answer_length"] = task->max_answer_length;
   if (!custom_head.empty()) {
     ours["head"] = custom_head;
-  } else if (info.takes("--pooling") && !config.head.module) {
+  } else if (info.is_of_whole_texts() && !config.head.module) {
     ours["pooling"] = to_string(pooling);
   }
   if (task->is_binary()) ours["positive"] = task->positive;
@@ -221,6 +250,11 @@ Json HeadMetadata::write(const Pretrained& base, const ModelConfig& config) cons
   if (task->rescaling) ours["rescaling"] = task->rescaling.to_json();
   if (standard) ours["standard"] = standard.to_json();
   return json;
+}
+
+void HeadMetadata::write_beside(const fs::path& folder, const ModelConfig& config) const {
+  if (task->info != &kEmbed) return;
+  SentenceModules{pooling, config.head.normalises, max_length}.write(folder, config.width);
 }
 
 std::optional<TaskSpec> continue_head(TaskSpec task, const HeadMetadata& earlier,
@@ -289,7 +323,7 @@ WeightValues folded_into(WeightValues weights, const ModelConfig& config,
 }
 
 ModelConfig with_head(ModelConfig config, const TaskSpec& task, Pooling pooling,
-                      const HeadMaker& custom) {
+                      const HeadMaker& custom, bool normalises) {
   if (const auto module = config.head.module) {
     require_suitable(*module, task);
     config.head = {.pooling = module->reads_first_alone() ? Pooling::kFirst : Pooling::kMean,
@@ -305,7 +339,11 @@ ModelConfig with_head(ModelConfig config, const TaskSpec& task, Pooling pooling,
   if (kind == HeadKind::kSpan || kind == HeadKind::kTag || kind == HeadKind::kWords)
     pooling = Pooling::kNone;
   if (kind == HeadKind::kChoice) pooling = config.head.pooling;  // The family's own.
-  config.head = {pooling, task.outputs(), custom, kind};
+  if (kind == HeadKind::kEmbedding && pooling == Pooling::kMeanMax) {
+    throw InputError("--pooling mean-max does not apply to the task embed\nchoose cls or mean");
+  }
+  config.head = {pooling, kind == HeadKind::kEmbedding ? config.width : task.outputs(), custom,
+                 kind, normalises};
   return config;
 }
 

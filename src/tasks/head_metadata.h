@@ -14,6 +14,7 @@ struct HeadMetadata {
   // Only read_base may leave it out.
   std::optional<TaskSpec> task;
   Pooling pooling = Pooling::kFirst;  // Of a text.
+  bool normalises = false;            // Its embeddings.
 
   // These are known of Octavo's own exports alone.
   bool is_ours = false;
@@ -28,6 +29,12 @@ struct HeadMetadata {
   // For training, which can do without a head whose config, from elsewhere, makes no sense.
   static HeadMetadata read_base(const Pretrained& model);
 
+  // The same, as a base for that task, or as a model that does it with no more training.
+  static HeadMetadata read_for(const Pretrained& model, const TaskInfo& task);
+  // For prediction. Unless a task is `wanted`, a model without a head may be one for embeddings.
+  static HeadMetadata read_to_use(const Pretrained& model, const TaskInfo* wanted,
+                                  int64_t stored_outputs);
+
   // A config from elsewhere may still have the labels of an earlier head. They are then numbered.
   void fit_to(int64_t stored_outputs);
 
@@ -37,6 +44,8 @@ struct HeadMetadata {
 
   // The config.json of `base`, for a model of this `config` that was trained so.
   Json write(const Pretrained& base, const ModelConfig& config) const;
+  // Any other files that its library needs.
+  void write_beside(const fs::path& folder, const ModelConfig& config) const;
 };
 
 // `task` with its labels in the order of the earlier head's outputs, if that head can go on
@@ -53,6 +62,6 @@ WeightValues folded_into(WeightValues weights, const ModelConfig& config,
 
 // `config` with the head for a task.
 ModelConfig with_head(ModelConfig config, const TaskSpec& task, Pooling pooling,
-                      const HeadMaker& custom = {});
+                      const HeadMaker& custom = {}, bool normalises = false);
 
 }  // namespace octavo

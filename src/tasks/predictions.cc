@@ -1,6 +1,7 @@
 #include "tasks/predictions.h"
 
 #include <algorithm>
+#include <cmath>
 #include <numeric>
 #include "base/error.h"
 #include "base/strings.h"
@@ -50,6 +51,7 @@ PredictionFile::Format PredictionFile::format_of(const fs::path& path) {
     }
   }
   if (extension == ".json") return Format::kAnswers;
+  if (extension == ".npy") return Format::kMatrix;
   return extension == ".jsonl" || extension == ".ndjson" ? Format::kLines : Format::kCsv;
 }
 
@@ -57,6 +59,9 @@ PredictionFile::PredictionFile(const fs::path& path)
     : format_(format_of(path)), file_(file_or_standard_output(path)) {}
 
 void PredictionFile::check(const Task& task, const Dataset& data) const {
+  if (format_ == Format::kMatrix && task.fields() != Names{"embedding"}) {
+    throw InputError("only embeddings can be written as .npy\nend the name in .csv or .jsonl");
+  }
   if (format_ != Format::kAnswers) return;
   if (std::ranges::count(task.fields(), "answer") == 0) {
     throw InputError(
@@ -84,7 +89,12 @@ void PredictionFile::begin(const Task& task, const Dataset& data) {
 
 void PredictionFile::add(const Dataset& slice, const Estimates& estimates) {
   for (int64_t row = 0; row < slice.rows(); ++row, ++row_) {
+    if (format_ == Format::kMatrix && !width_) begin_matrix(estimates.lists[row].size());
     fill_gaps();
+    if (format_ == Format::kMatrix) {
+      put_floats(estimates.lists[row]);
+      continue;
+    }
     Json prediction = task_->prediction(slice, estimates, row);
     if (shows_folds_) prediction["fold"] = estimates.cross_fit->folds[row] + 1;
     put(slice.ids.empty() ? "" : slice.ids[row], prediction);
@@ -92,6 +102,7 @@ void PredictionFile::add(const Dataset& slice, const Estimates& estimates) {
 }
 
 void PredictionFile::finish() {
+  if (format_ == Format::kMatrix && !width_) begin_matrix(0);
   fill_gaps();
   if (format_ == Format::kAnswers) file_.write("\n}\n");
   file_.commit();
@@ -101,8 +112,24 @@ void PredictionFile::finish() {
 void PredictionFile::fill_gaps() {
   for (; format_ != Format::kAnswers && gap_ < data_->gaps.size() && data_->gaps[gap_] == row_;
        ++gap_) {
-    put(data_->gap_ids[gap_], blank_);
+    format_ == Format::kMatrix ? put_floats(std::vector<double>(*width_, NAN))
+                               : put(data_->gap_ids[gap_], blank_);
   }
+}
+
+// Version 1 of NumPy's format, with a header of 128 bytes.
+void PredictionFile::begin_matrix(size_t width) {
+  using std::string_view_literals::operator""sv;
+  width_ = width;
+  const std::string header =
+      fmt::format("{{'descr': '<f4', 'fortran_order': False, 'shape': ({}, {})}}",
+                  data_->rows() + data_->gaps.size(), width);
+  file_.write(fmt::format("{}{:<117}\n", "\x93NUMPY\1\0\x76\0"sv, header));
+}
+
+void PredictionFile::put_floats(std::span<const double> values) {
+  const std::vector<float> floats(values.begin(), values.end());
+  file_.write({reinterpret_cast<const char*>(floats.data()), floats.size() * sizeof(float)});
 }
 
 void PredictionFile::put(std::string_view id, const Json& prediction) {

@@ -10,10 +10,10 @@ namespace octavo {
 // Opening checks the name and the folder, so that a mistake there costs no computing.
 class PredictionFile {
  public:
-  enum class Format { kCsv, kLines, kAnswers };
+  enum class Format { kCsv, kLines, kAnswers, kMatrix };
 
   // A name that ends in .jsonl or .ndjson gets JSON Lines, one in .json the object of answers that
-  // SQuAD's scorer reads, and others CSV.
+  // SQuAD's scorer reads, one in .npy NumPy's matrix of embeddings, and others CSV.
   static Format format_of(const fs::path& path);
 
   explicit PredictionFile(const fs::path& path);
@@ -35,6 +35,8 @@ class PredictionFile {
  private:
   void fill_gaps();
   void put(std::string_view id, const Json& prediction);
+  void begin_matrix(size_t width);
+  void put_floats(std::span<const double> values);
 
   Format format_;
   bool shows_folds_ = false;
@@ -43,6 +45,7 @@ class PredictionFile {
   const Task* task_ = nullptr;
   const Dataset* data_ = nullptr;
   int64_t row_ = 0, gap_ = 0;
+  std::optional<size_t> width_;  // Of a matrix, once its header is written.
 };
 
 // "-" is standard output.

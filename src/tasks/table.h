@@ -6,8 +6,8 @@
 
 namespace octavo {
 
-extern const TaskInfo kClassify, kMultilabel, kRegress, kQa, kTag, kChoice, kMlm;
+extern const TaskInfo kClassify, kMultilabel, kRegress, kQa, kTag, kChoice, kMlm, kEmbed;
 constexpr const TaskInfo* kTasks[] = {&kClassify, &kMultilabel, &kRegress, &kQa,
-                                      &kTag,      &kChoice,     &kMlm};
+                                      &kTag,      &kChoice,     &kMlm,     &kEmbed};
 
 }  // namespace octavo

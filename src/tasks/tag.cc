@@ -222,7 +222,7 @@ class Tag : public Task {
   }
 
   int64_t value_count() const override { return kColumns; }
-  size_t list_size(const Dataset& data, int64_t row) const override {
+  std::optional<size_t> list_size(const Dataset& data, int64_t row) const override {
     return tags_ * read_annotated(data, row).words.size();
   }
 

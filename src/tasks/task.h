@@ -71,9 +71,9 @@ class Task {
   // How many terms an example's loss is the mean of. A step's loss is the mean of all terms.
   // By default there is one, and a group's is its first example's.
   virtual float terms(const Split& split, int64_t example) const;
-  // For groups: how many targets each row of a step has, and those of `rows[i]`, which start as 0.
+  // For groups: how many targets each row of a step has, and their values, which start as 0.
   virtual int64_t step_columns(int64_t /*batch_size*/) const { return 0; }
-  virtual void step_targets(const Split&, Rows /*rows*/, size_t /*i*/, std::span<float>) const {}
+  virtual void step_targets(const Split&, Rows, Matrix<float>& /*targets*/) const {}
   // The rows of each label, if the task has labels.
   virtual std::vector<int64_t> label_counts(const Split&) const { return {}; }
   // Rows that are alike, for a sample to have its share of each kind.
@@ -96,9 +96,9 @@ class Task {
 
   // `logits` has a row for each example, or for each token if the head does not pool.
   virtual Estimates decode(const Split& split, const Matrix<float>& logits) const;
-  // The sizes of a row's estimates.
+  // The sizes of a row's estimates. That of its list may be known to the model alone.
   virtual int64_t value_count() const { return spec_.outputs(); }
-  virtual size_t list_size(const Dataset&, int64_t /*row*/) const { return 0; }
+  virtual std::optional<size_t> list_size(const Dataset&, int64_t /*row*/) const { return 0; }
   // Turns one example's outputs into its estimates.
   virtual void activate(std::span<double>) const {}
   // A row's loss, from its estimates.

@@ -36,6 +36,8 @@ struct TaskInfo {
   LabelsARow labels_a_row = LabelsARow::kNone;
   bool has_numbers = false;        // They are learnt as standard scores.
   bool strata_are_groups = false;  // Task::strata gives rows that must stay together.
+  // A row is scored against the others of its file, by outputs that mean nothing to another model.
+  bool compares_rows = false;
 
   // ---- Its head
   HeadKind head = HeadKind::kText;
@@ -43,9 +45,10 @@ struct TaskInfo {
   std::vector<double> published_thresholds;  // For a model whose config has none.
 
   // ---- Its export, in transformers' words
-  std::string_view architecture = "SequenceClassification";
+  std::string_view architecture = "SequenceClassification";  // None for an encoder alone.
   std::string_view problem_type;
   std::string_view pipeline = "text-classification";
+  std::string_view library = "transformers";
 
   // ---- Its runs
   std::vector<MetricInfo> metrics;  // As the terminal shows them.

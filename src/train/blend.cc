@@ -80,6 +80,10 @@ std::optional<std::string> difference_in(const Split& first, const Split& other,
 void align_with(const Ingredient& first, Ingredient& other) {
   const OutOfFold& wanted = first.results;
   OutOfFold& own = other.results;
+  if (wanted.task.info->compares_rows) {
+    throw InputError(
+        "different runs' embeddings cannot be blended\nuse the run with the best scores");
+  }
   const auto places = label_places(wanted.task, own.task);
   if (!places) {
     refuse_to_blend(first, other,

@@ -13,7 +13,7 @@ KAGGLE, CURRENT = CUDA_PLUGINS
 PLUGINS = {"t4": KAGGLE, "h100": CURRENT}
 ALWAYS = [("bert", "classify", "t4"), ("modernbert", "qa", "h100")]
 ALWAYS += [("deberta-v2", "classify", target) for target in PLUGINS]
-ALWAYS += [("bert", task, "t4") for task in ("tag", "choice", "mlm")]
+ALWAYS += [("bert", task, "t4") for task in ("tag", "choice", "mlm", "embed")]
 MATRIX = [
     pytest.param(*case, marks=[] if case in ALWAYS else pytest.mark.slow)
     for case in [(f, t, target) for f in FAMILIES for t in TASKS for target in PLUGINS]

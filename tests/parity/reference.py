@@ -41,7 +41,9 @@ def has_no_gradient(name):
 
 def largest_gradient_error(gradients, model, zero=()):
     """Each error is measured against its tensor's norm. The tensors named `zero` have none."""
-    trained = {name: w.grad for name, w in model.named_parameters() if w.requires_grad}
+    tied = getattr(model, "all_tied_weights_keys", {})
+    weights = model.named_parameters(remove_duplicate=not tied)
+    trained = {name: w.grad for name, w in weights if w.requires_grad and name not in tied}
     assert set(gradients) == set(trained)
     errors = {}
     for name, expected in trained.items():
@@ -84,7 +86,7 @@ def compare_ten_steps(model, losses, start, folder, **flags):
     errors = {
         name: np.linalg.norm(ours[name] - weight) / np.linalg.norm(weight - before[name])
         for name, weight in theirs.items()
-        if not has_no_gradient(name) and name not in model.all_tied_weights_keys
+        if not has_no_gradient(name) and name not in getattr(model, "all_tied_weights_keys", {})
     }
     assert {name: error for name, error in errors.items() if not error < 1e-3} == {}
     return run, float(max(errors.values()))

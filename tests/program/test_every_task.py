@@ -42,7 +42,7 @@ def test_a_stopped_run_resumes_to_the_same_bytes(masking, job, tmp_path):
     assert_same(train_job(masking, tmp_path / "run", **job, **on_fake_tpu()), whole)
 
 
-def test_folds_hold_out_every_row_and_blend(masking, job, tmp_path):
+def test_folds_hold_out_every_row_and_blend(kind, masking, job, tmp_path):
     job |= {"test": job.pop("valid"), "folds": 2, "max_steps": 3}
     runs = [
         train(masking, tmp_path / str(rate), learning_rate=rate, **job) for rate in (1e-3, 1e-2)
@@ -56,5 +56,9 @@ def test_folds_hold_out_every_row_and_blend(masking, job, tmp_path):
     again = evaluate(runs[0].folder, job["test"])
     assert numbers(again) == pytest.approx(numbers(summary["test"]), abs=1e-5)
 
-    octavo("blend", *(run.folder for run in runs), out=tmp_path / "blend")
-    assert len(read_csv(tmp_path / "blend/predictions/test.csv")) == 60
+    blend = "blend", *(run.folder for run in runs)
+    if kind == "embed":
+        assert "cannot be blended" in octavo(*blend, out=tmp_path / "blend", status=2).stderr
+    else:
+        octavo(*blend, out=tmp_path / "blend")
+        assert len(read_csv(tmp_path / "blend/predictions/test.csv")) == 60

@@ -30,6 +30,7 @@ TASKS = {
     "tag": lambda folder: samples.FILES["tag"](folder, 240, 1),
     "choice": lambda folder: samples.FILES["choice"](folder, 240, 1),
     "mlm": lambda folder: TRAIN,
+    "embed": lambda folder: samples.FILES["embed"](folder, 240, 1),
 }
 
 

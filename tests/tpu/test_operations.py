@@ -37,7 +37,7 @@ REFUSED = {
     "choice": {"pooling"},
 }
 
-REFUSED["mlm"] = {"pooling", "label_smoothing"}
+REFUSED |= {"mlm": {"pooling", "label_smoothing"}, "embed": {"long_texts", "label_smoothing"}}
 
 
 def faults_in(programs):
@@ -73,7 +73,8 @@ def test_every_family_and_task(family, task, record, tmp_path):
     job = {"model": write_model(tmp_path / "model", family), "task": task, "target": "v5e-8"}
     for flags in VARIANTS:
         own = {"freeze": 0} if family == "albert" and "freeze" in flags else {}  # It has one layer.
-        if REFUSED.get(task, set()).isdisjoint(flags):
+        is_refused = (task, flags.get("pooling")) == ("embed", "mean-max")
+        if not is_refused and REFUSED.get(task, set()).isdisjoint(flags):
             octavo("plan", plugin=FAKE_TPU, env=record, train=data, valid=data, **job | flags | own)
     assert_all_listed(record, {"train", "accumulate", "apply", "predict"})
 
