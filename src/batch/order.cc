@@ -75,8 +75,9 @@ std::vector<int32_t> StepOrder::examples(int64_t step) {
   if (!groups_) return {drawn.begin(), drawn.end()};
   std::vector<int32_t> members;
   for (const int32_t group : drawn) {
-    for (int32_t i = groups_->starts[group]; i < groups_->starts[group + 1]; ++i)
+    for (int32_t i = groups_->starts[group]; i < groups_->starts[group + 1]; ++i) {
       members.push_back(i);
+    }
   }
   return members;
 }

@@ -222,8 +222,9 @@ Columns choose_one_text(const Table& table, ColumnRequest request, Form form) {
 
 Names all_of_roles(const ColumnNames& names) {
   Names all = concat({names.all_but_labels(), names.label});
-  for (const std::string& list : concat({names.label, names.choices}))
+  for (const std::string& list : concat({names.label, names.choices})) {
     all = concat({all, split_at(list, ",")});
+  }
   std::erase(all, "");
   return all;
 }

@@ -103,8 +103,9 @@ std::pair<Column, Column> usual_matches(const Table& table, const Columns& found
   const Column match = finder.find("--text-pair", "", "", {"positive", "answer", "document"});
   if (anchor && match) return {anchor, match};
   for (const Names& names : kPairNames) {
-    if (const std::vector<Column> pair = finder.all(names, "--text-pair"); !pair.empty())
+    if (const std::vector<Column> pair = finder.all(names, "--text-pair"); !pair.empty()) {
       return {pair[0], pair[1]};
+    }
   }
   const std::vector<size_t> others = finder.without_role(found.all_but_labels());
   if (others.size() != 2 || finder.has_few_values(others[1]) || finder.holds_ids(others[0]) ||
@@ -149,8 +150,9 @@ bool find_tagged_words(const Table& table, const ColumnRequest& request, Columns
   const Names usual = holds_spans(table, label) ? concat({kTextNames, kWordNames})
                                                 : concat({kWordNames, kTextNames});
   found.text = finder.find(flag, request.given.text, request.preferred.text, usual);
-  if (!found.text)
+  if (!found.text) {
     found.text = table.header().size() == 1 ? 0 : finder.only_other({label, found.id});
+  }
   if (!found.text) finder.fail("has no column with a usual name for the text", flag);
   settle_label(finder, request, label, "the tags or spans", found);
   found.form = Form::kWords;
@@ -216,8 +218,9 @@ bool find_matches(const Table& table, const ColumnRequest& request, Columns& fou
   own.text_pair = finder.find("--text-pair", given.text_pair, preferred.text_pair);
   if (!own.text) own.text = anchor;
   if (!own.text_pair && match != own.text) own.text_pair = match;
-  if (request.label == Need::kNo || (request.label == Need::kIfPresent && !own.text_pair))
+  if (request.label == Need::kNo || (request.label == Need::kIfPresent && !own.text_pair)) {
     return false;
+  }
   if (!own.text) finder.fail("has no columns with usual names for a pair of texts", flag);
   if (!own.text_pair) finder.fail("has no column for the text that matches each", "--text-pair");
   if (label && std::ranges::count(own.all_but_labels(), label) == 0) {

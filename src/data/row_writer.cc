@@ -14,8 +14,9 @@ constexpr size_t kBlockRows = 8192, kBlockBytes = 2'000'000;
 
 std::vector<Windowed> examples_of(const Texts& texts, Form form, const Tokenizing& how) {
   const auto& [tokenizer, identity, truncation] = how;
-  if (form == Form::kQuestion)
+  if (form == Form::kQuestion) {
     return cut_windows(tokenizer, texts.first, *texts.second, truncation);
+  }
   if (is_read_whole(form)) return cut_windows(tokenizer, texts.first, truncation);
   if (!is_grouped(form)) return {{fit_text(tokenizer, texts.first, texts.second, truncation)}};
   std::vector<Windowed> group;
@@ -96,8 +97,9 @@ void RowWriter::tokenize_block() {
       if (!is_read_whole(data_.form) && !is_grouped(data_.form)) continue;
       window.row = row;
       data_.windows.push_back(window);
-      if (is_read_whole(data_.form) && has_contexts(data_.form))
+      if (is_read_whole(data_.form) && has_contexts(data_.form)) {
         data_.offsets.append(encoding.tokens);
+      }
     }
     ++row;
   }
@@ -115,8 +117,9 @@ Texts texts_in(const Fields& fields, const Columns& columns) {
   if (columns.negative && !trim(fields[*columns.negative]).empty()) {
     return {fields[*columns.text], fields[*columns.text_pair], {fields[*columns.negative]}};
   }
-  if (columns.form == Form::kWords || columns.form == Form::kProse)
+  if (columns.form == Form::kWords || columns.form == Form::kProse) {
     return {running_text(fields[*columns.text])};
+  }
   return {fields[*columns.text],
           columns.text_pair ? std::optional(fields[*columns.text_pair]) : std::nullopt,
           choices_in(fields, columns.choices)};

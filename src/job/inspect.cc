@@ -157,8 +157,9 @@ class Inspector {
     data.read_texts(0, std::min(kShownRows, data.rows()), [&](int64_t row, const Texts& texts) {
       Json example = {{"text", texts.first}, {"label", label_of(train, task, row)}};
       if (texts.second) example["text_pair"] = *texts.second;
-      if (!texts.choices.empty())
+      if (!texts.choices.empty()) {
         example[data.columns.negative.empty() ? "choices" : "negatives"] = texts.choices;
+      }
       report_["sample"].push_back(example);
     });
     if (task == nullptr) return;

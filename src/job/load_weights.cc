@@ -130,7 +130,8 @@ LoadedJob load_weights(const Job& job, const Events& events) {
   return {{job.settings, corpus, job.model, job.schedule},
           folded_into(stored, config, start.folded),
           encoder_hash,
-          head_hash};
+          head_hash,
+          stored.unused_parts()};
 }
 
 }  // namespace octavo

@@ -30,8 +30,9 @@ Pooling read_pooling(const Pretrained& model, const std::string& folder) {
   for (const auto& entry : settings.items()) {
     const Json& value = entry.value();
     if (entry.key() == "pooling_mode") modes = value.is_array() ? value.get<Names>() : Names{value};
-    if (entry.key().starts_with("pooling_mode_") && value == true)
+    if (entry.key().starts_with("pooling_mode_") && value == true) {
       modes.push_back(entry.key().substr(13));
+    }
   }
   if (modes == Names{"cls"} || modes == Names{"cls_token"}) return Pooling::kFirst;
   if (modes == Names{"mean"} || modes == Names{"mean_tokens"}) return Pooling::kMean;

@@ -44,7 +44,7 @@ std::optional<std::string> StoredWeights::stored_name(const WeightSpec& spec) co
     if (tensors_->contains(older)) return older;
   }
   // A masked-LM head's bias has two names, of which a checkpoint may keep either.
-  const std::string twin = config_.output_weight("decoder.bias");
+  std::string twin = config_.output_weight("decoder.bias");
   if (spec.name == config_.output_weight("bias") && tensors_->contains(twin)) return twin;
   return std::nullopt;
 }
@@ -91,6 +91,19 @@ std::vector<std::string> StoredWeights::renew_head(bool keep_head, uint64_t seed
     }
   }
   return names;
+}
+
+Named<Array> StoredWeights::unused_parts() const {
+  const Family& family = *config_.family;
+  Named<Array> parts;
+  for (const char* part : {"weight", "bias"}) {
+    const WeightSpec spec{.name = fmt::format("{}.{}", family.heads.choice.hidden, part)};
+    const bool is_wanted =
+        config_.head.kind == HeadKind::kEmbedding && is_in(spec, family.names.root);
+    if (const auto name = stored_name(spec); is_wanted && name)
+      parts.add(spec.name, tensors_->read(*name));
+  }
+  return parts;
 }
 
 void StoredWeights::operator()(const std::string& weight, const PieceWriter& write) const {

@@ -27,6 +27,10 @@ class StoredWeights {
   // Returns the names of those weights.
   std::vector<std::string> renew_head(bool keep_head, uint64_t seed);
 
+  // Where the model is an encoder alone: the pooler, which nothing reads, but which transformers
+  // would report as missing.
+  Named<Array> unused_parts() const;
+
   // A WeightValues. A tensor that is missing, misshapen or not finite is an error.
   void operator()(const std::string& weight, const PieceWriter& write) const;
 

@@ -28,8 +28,9 @@ TaskSpec task_of(const Pretrained& model, const HeadMetadata& trained,
         "the model {} is for the task {}, not {}\nleave --task out, or choose another model",
         model.files.name(), trained.task->info->name, task.info->name);
   }
-  if (task.info != trained.task->info && task.info->labels_a_row == LabelsARow::kNone)
+  if (task.info != trained.task->info && task.info->labels_a_row == LabelsARow::kNone) {
     task = {task.info};
+  }
   if (options.max_answer_length && !task.info->takes("--max-answer-length")) {
     throw InputError("--max-answer-length applies to question answering alone\nleave it out");
   }

@@ -44,7 +44,7 @@ class BestModels {
 
   Worker& worker_;
   const Events& events_;
-  const Job& job_;
+  const LoadedJob& job_;
   Timing& timing_;
   ModelStore store_;
   std::optional<MistakeFinder> mistakes_;

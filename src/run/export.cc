@@ -60,7 +60,7 @@ std::string make_card(const Job& job, const std::optional<Scores>& scores) {
 
 }  // namespace
 
-void export_model(const fs::path& folder, const Job& job, const KeptModel& model,
+void export_model(const fs::path& folder, const LoadedJob& job, const KeptModel& model,
                   const WeightValues& weights) {
   const Truncation& truncation = job.corpus.truncation;
   const HeadMetadata trained{.task = task_with(job, model),
@@ -80,18 +80,20 @@ void export_model(const fs::path& folder, const Job& job, const KeptModel& model
   for (const auto& [name, weight] : job.model.parameters) {
     tensors.push_back({name, weight.stored_dims()});
   }
+  Named<Array> others = job.carried;
   // transformers would give a head that it lacks random weights, and go on. It stops at a tensor of
   // the wrong size.
   if (!job.model.config.has_standard_head()) {
-    tensors.push_back(
-        {fmt::format("{}.weight", job.model.config.family->heads.text.output), {1, 1}});
+    others.add(fmt::format("{}.weight", job.model.config.family->heads.text.output),
+               Array::zeros({DType::kF32, {1, 1}}));
   }
+  for (const auto& [name, array] : others) tensors.push_back({name, array.shape().dims});
   const WeightValues values = job.model.config.head.is_users()
                                   ? weights
                                   : folded_into(weights, job.model.config, model.rescaling);
   write_folder(folder, [&](const fs::path& draft) {
     write_safetensors(draft / kWeightsFile, tensors, [&](size_t index, const PieceWriter& write) {
-      if (index == job.model.parameters.size()) return write(Array::zeros({DType::kF32, {1, 1}}));
+      if (index >= job.model.parameters.size()) return write(others[tensors[index].name]);
       values(tensors[index].name, write);
     });
     if (const auto& module = job.model.config.head.module) {

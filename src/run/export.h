@@ -7,7 +7,7 @@
 namespace octavo {
 
 // Replaces `folder` in one move.
-void export_model(const fs::path& folder, const Job& job, const KeptModel& model,
+void export_model(const fs::path& folder, const LoadedJob& job, const KeptModel& model,
                   const WeightValues& weights);
 
 }  // namespace octavo

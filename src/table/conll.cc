@@ -92,7 +92,7 @@ bool has_scheme(const std::vector<Names>& lines, size_t field) {
 // Of several in a scheme, CoNLL-2003 has its entities last, and numbered files have theirs first.
 std::optional<size_t> field_in_scheme(const std::vector<Names>& lines, const ConllLayout& layout) {
   std::optional<size_t> found;
-  for (size_t field = layout.is_numbered ? 2 : 1; field < layout.fields; ++field) {
+  for (size_t field = layout.word() + 1; field < layout.fields; ++field) {
     if (has_scheme(lines, field) && !(found && layout.is_numbered)) found = field;
   }
   return found;
@@ -105,7 +105,8 @@ bool looks_like_words(const std::vector<Names>& lines, size_t sentences, const C
   size_t phrases = 0;
   for (const Names& fields : lines) {
     tags.insert(fields[*layout.tag]);
-    phrases += fields[layout.is_numbered ? 1 : 0].find(' ') != std::string::npos ? 1 : 0;
+    const auto has_space = [](const std::string& field) { return field.find(' ') != field.npos; };
+    phrases += std::ranges::any_of(fields, has_space) ? 1 : 0;
   }
   if (20 * phrases > lines.size()) return false;
   if (layout.has_quoting) return is_in_a_scheme && sentences > 1;
@@ -141,7 +142,7 @@ std::optional<ConllLayout> complete(ConllLayout layout, std::string_view start, 
   const std::optional<size_t> in_scheme = field_in_scheme(lines, layout);
   if (layout.is_numbered && fields == kUniversalFields && !in_scheme) {
     layout.tag = kUniversalTag;
-  } else if (fields > (layout.is_numbered ? 2 : 1)) {
+  } else if (fields > layout.word() + 1) {
     layout.tag = in_scheme.value_or(fields - 1);
   }
   const bool is_conll =
@@ -149,6 +150,53 @@ std::optional<ConllLayout> complete(ConllLayout layout, std::string_view start, 
                    looks_like_words(lines, sentences.size(), layout, in_scheme.has_value()));
   return is_conll ? std::optional(layout) : std::nullopt;
 }
+
+// The lines since the last blank one.
+class SentenceRecord {
+ public:
+  explicit SentenceRecord(const ConllLayout& layout) : layout_(layout) {}
+
+  void add(const Row& line, const Names& fields, const fs::path& path) {
+    if (!row_.fault.empty()) return;
+    const std::string fault = fault_of(line, fields);
+    if (row_.number == 0 || !fault.empty()) {
+      source_ = line.source;
+      row_ = {.number = line.number, .source = source_, .fault = fault};
+    }
+    check_row_bytes(bytes_ += line.source.size(), path, row_.number);
+    for (size_t i = layout_.word(); fault.empty() && i < fields.size(); ++i) {
+      record_[name_of(i)].push_back(fields[i]);
+    }
+  }
+
+  // Starts the next sentence. Returns false if the visitor wants no more.
+  bool hand_on(const RecordVisitor& visitor) {
+    const bool goes_on = row_.number == 0 || visitor(row_.fault.empty() ? record_ : Json(), row_);
+    record_ = {};
+    row_ = {};
+    bytes_ = 0;
+    return goes_on;
+  }
+
+ private:
+  std::string fault_of(const Row& line, const Names& fields) const {
+    if (!is_utf8(line.source)) return kNotUtf8;
+    if (fields.size() == layout_.fields) return "";
+    return fmt::format("the line has {}, but most have {}\ngive it one word and that word's tags",
+                       counted(std::ssize(fields), "field"), layout_.fields);
+  }
+
+  std::string name_of(size_t field) const {
+    if (field == layout_.word()) return "tokens";
+    return field == layout_.tag ? "tags" : fmt::format("column{}", field + 1);
+  }
+
+  const ConllLayout& layout_;
+  Json record_;
+  Row row_;
+  std::string source_;
+  size_t bytes_ = 0;
+};
 
 }  // namespace
 
@@ -171,49 +219,18 @@ std::optional<ConllLayout> conll_layout(const TextStream& text, std::string_view
 }
 
 void read_conll(TextStream& text, const ConllLayout& layout, const RecordVisitor& visitor) {
-  const size_t word = layout.is_numbered ? 1 : 0;
-  Json record;
-  Row sentence;
-  std::string shown;
-  size_t bytes = 0;
-  const auto add = [&](const Row& line, const Names& fields) {
-    std::string fault = is_utf8(line.source) ? "" : kNotUtf8;
-    if (fault.empty() && fields.size() != layout.fields) {
-      fault =
-          fmt::format("the line has {}, but most have {}\ngive it one word and that word's tags",
-                      counted(std::ssize(fields), "field"), layout.fields);
-    }
-    if (sentence.number == 0 || !fault.empty()) {
-      shown = line.source;
-      sentence = {.number = line.number, .source = shown, .fault = fault};
-    }
-    check_row_bytes(bytes += line.source.size(), text.path(), sentence.number);
-    for (size_t i = word; fault.empty() && i < fields.size(); ++i) {
-      const std::string name =
-          i == word ? "tokens" : (i == layout.tag ? "tags" : fmt::format("column{}", i + 1));
-      record[name].push_back(fields[i]);
-    }
-  };
-  const auto hand_on = [&] {
-    const bool goes_on =
-        sentence.number == 0 || visitor(sentence.fault.empty() ? record : Json(), sentence);
-    record = {};
-    sentence = {};
-    bytes = 0;
-    return goes_on;
-  };
-
+  SentenceRecord sentence(layout);
   bool awaits_header = layout.has_header;
   for (Row line{.number = 1}; next_line(text, line); ++line.number) {
     const Names fields = fields_of(line.source, layout);
     if (fields.empty()) {
-      if (!hand_on()) return;
-    } else if (sentence.fault.empty() && !is_remark(line.source, layout) &&
-               !std::exchange(awaits_header, false) && !is_no_word(fields, layout)) {
-      add(line, fields);
+      if (!sentence.hand_on(visitor)) return;
+    } else if (!is_remark(line.source, layout) && !std::exchange(awaits_header, false) &&
+               !is_no_word(fields, layout)) {
+      sentence.add(line, fields, text.path());
     }
   }
-  hand_on();
+  sentence.hand_on(visitor);
 }
 
 }  // namespace octavo

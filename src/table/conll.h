@@ -15,6 +15,8 @@ struct ConllLayout {
   bool is_numbered = false;  // The first field counts a sentence's words.
   size_t fields = 0;
   std::optional<size_t> tag;  // The field that is most likely wanted.
+
+  size_t word() const { return is_numbered ? 1 : 0; }
 };
 
 // Looks at the start of `text`, and skips none of it. Nothing, unless it is such a file.

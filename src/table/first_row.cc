@@ -108,8 +108,9 @@ FirstRow judge_first_row(const Fields& first, std::span<const Fields> below,
   if (is_numbering(first) || count_known_names(first, expected) > 1) return FirstRow::kHeader;
   // Alone, these names may well be labels.
   const auto has = [&](const Names& names) { return count_expected_names(first, names) > 0; };
-  if ((has(kPromptNames) && has(kRightChoiceNames)) || (has(kAnchorNames) && has({"positive"})))
+  if ((has(kPromptNames) && has(kRightChoiceNames)) || (has(kAnchorNames) && has({"positive"}))) {
     return FirstRow::kHeader;
+  }
   if (first.size() == 1) return judge_first_line(first, below, expected);
   const Clues clues(first, below, expected);
   if (clues.names > 0 && clues.sentences == 0) return FirstRow::kHeader;

@@ -204,8 +204,9 @@ class MultipleChoice : public Task {
 
   Json blank_prediction(const Dataset& data) const override {
     size_t most = 0;
-    for (int64_t row = 0; row < data.rows(); ++row)
+    for (int64_t row = 0; row < data.rows(); ++row) {
       most = std::max(most, choices_of(data, row).size());
+    }
     Json blank = {{"label", nullptr}, {"scores", Json::object()}};
     for (size_t i = 0; i < most; ++i) append_member(blank["scores"], naming_.name(i), nullptr);
     return blank;
@@ -214,8 +215,9 @@ class MultipleChoice : public Task {
   Json prediction(const Dataset& data, const Estimates& estimates, int64_t row) const override {
     const size_t chosen = best(estimates, row);
     Json scores;
-    for (const double own : estimates.lists[row])
+    for (const double own : estimates.lists[row]) {
       append_member(scores, naming_.name(scores.size()), own);
+    }
     return {{"label", naming_.first.empty() ? choices_of(data, row)[chosen] : naming_.name(chosen)},
             {"scores", scores}};
   }

@@ -191,8 +191,9 @@ Choice infer_task(const Dataset& train, bool has_exact_labels) {
   if (train.form == Form::kChoices) {
     return {&kChoice, "the choices are in " + quote_some(train.columns.choices)};
   }
-  if (train.form == Form::kMatches)
+  if (train.form == Form::kMatches) {
     return {&kEmbed, "the file has texts that match, and no labels"};
+  }
   if (train.form == Form::kWords) {
     return {&kTag, quote(train.columns.label[0]) + " labels parts of each text"};
   }

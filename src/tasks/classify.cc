@@ -51,8 +51,9 @@ double binary_metric(std::string_view name, const Tally& positive, double rows) 
 }
 
 TaskSpec find_classes(Dataset& train, bool is_exact, const Events& events) {
-  if (train.columns.label.size() > 1)
+  if (train.columns.label.size() > 1) {
     return {.labels = train.columns.label, .has_soft_labels = true};
+  }
   Spellings spellings = with_sole_items(spellings_in(train.labels));
   std::erase_if(spellings,
                 [](const auto& entry) { return structured_list(entry.first).has_value(); });
@@ -233,8 +234,9 @@ class Classify : public Task {
     Matrix<float> targets(data.rows(), spec().outputs());
     for (int64_t row = 0; row < data.rows(); ++row) {
       if (const auto own = shares_of_classes(data, row)) {
-        for (size_t c = 0; c < classes_; ++c)
+        for (size_t c = 0; c < classes_; ++c) {
           targets[row][places[c]] = static_cast<float>((*own)[c]);
+        }
         continue;
       }
       Names cells;

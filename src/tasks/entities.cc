@@ -59,8 +59,9 @@ std::string add_entity(MarkedSpan span, Annotated& row, int64_t length) {
   // A browser counts an emoji as two characters, so a span that says what it marks is looked up.
   if (span.text && !(is_inside && trim(marked()) == trim(*span.text))) {
     const std::optional<Located> found = locate({*span.text, span.begin}, row.text);
-    if (!found)
+    if (!found) {
       return fmt::format("{} marks {}, which is not in its text", name, quote(*span.text));
+    }
     span.begin = found->begin;
     span.end = found->end;
   } else if (!is_inside) {
@@ -127,8 +128,9 @@ std::vector<Entity> TagScheme::entities(const Names& tags) const {
     };
     const std::string type = type_of(tags[word]);
     if (!type.empty()) {
-      if (!is_open || found.back().type != type || has_prefix("BSU"))
+      if (!is_open || found.back().type != type || has_prefix("BSU")) {
         found.push_back({word, 0, type});
+      }
       found.back().last = word + 1;
     }
     is_open = !type.empty() && (has_prefixes_ || has_outside_) && !has_prefix("ESLU");

@@ -46,8 +46,9 @@ TaskSpec read_task(const ConfigReader& read) {
   TaskSpec task{named != nullptr ? named : implied_task(read)};
   if (task.info->labels_a_row != LabelsARow::kNone) task.labels = read_labels(read);
   // Without id2label, transformers' default of two outputs may just be left over.
-  if (task.info->has_numbers && read.get("id2label", Json()).size() > 1)
+  if (task.info->has_numbers && read.get("id2label", Json()).size() > 1) {
     task.labels = read_labels(read);
+  }
   task.positive = positive_class(task, "");
   return task;
 }
@@ -60,6 +61,23 @@ void write_task(const TaskSpec& task, Json& json) {
     append_member(json["id2label"], std::to_string(i), labels[i]);
     append_member(json["label2id"], labels[i], i);
   }
+}
+
+// But for the text's.
+void write_columns(const ColumnNames& columns, Json& ours) {
+  if (!columns.text_pair.empty()) ours["text_pair"] = columns.text_pair;
+  ours["label"] = columns.label.size() == 1 ? Json(columns.label[0]) : Json(columns.label);
+  if (!columns.negative.empty()) ours["negative"] = columns.negative;
+  if (!columns.choices.empty()) ours["choices"] = columns.choices;
+}
+
+// What turns the head's outputs into a prediction.
+void write_decoding(const TaskSpec& task, Json& ours) {
+  if (task.is_binary()) ours["positive"] = task.positive;
+  if (!task.thresholds.empty()) ours["thresholds"] = task.thresholds;
+  if (task.grades) ours["grades"] = *task.grades;
+  if (!task.first_choice.empty()) ours["first_choice"] = task.first_choice;
+  if (task.rescaling) ours["rescaling"] = task.rescaling.to_json();
 }
 
 void require_suitable(const ModuleHead& module, const TaskSpec& task) {
@@ -229,11 +247,7 @@ Json HeadMetadata::write(const Pretrained& base, const ModelConfig& config) cons
   write_task(*task, json);
 
   Json& ours = json["octavo"] = {{"max_length", *max_length}, {"text", columns.text}};
-  if (!columns.text_pair.empty()) ours["text_pair"] = columns.text_pair;
-  ours["label"] = columns.label.size() == 1 ? Json(columns.label[0]) : Json(columns.label);
-  if (!columns.negative.empty()) ours["negative"] = columns.negative;
-  if (!columns.choices.empty()) ours["choices"] = columns.choices;
-  if (!task->first_choice.empty()) ours["first_choice"] = task->first_choice;
+  write_columns(columns, ours);
   if (implied_task({json, base.files.name()}) != &info) ours["task"] = info.name;
   if (is_read_whole(info.form) || most_windows) ours["stride"] = *stride;
   if (!is_read_whole(info.form) && cut && cut != Cut::kEnd) ours["truncate"] = to_string(*cut);
@@ -244,10 +258,7 @@ Json HeadMetadata::write(const Pretrained& base, const ModelConfig& config) cons
   } else if (info.is_of_whole_texts() && !config.head.module) {
     ours["pooling"] = to_string(pooling);
   }
-  if (task->is_binary()) ours["positive"] = task->positive;
-  if (!task->thresholds.empty()) ours["thresholds"] = task->thresholds;
-  if (task->grades) ours["grades"] = *task->grades;
-  if (task->rescaling) ours["rescaling"] = task->rescaling.to_json();
+  write_decoding(*task, ours);
   if (standard) ours["standard"] = standard.to_json();
   return json;
 }
@@ -336,8 +347,9 @@ ModelConfig with_head(ModelConfig config, const TaskSpec& task, Pooling pooling,
   if (custom) pooling = Pooling::kMean;
   const HeadKind kind = task.info->head;
   if (kind == HeadKind::kWords) require_masking(config);
-  if (kind == HeadKind::kSpan || kind == HeadKind::kTag || kind == HeadKind::kWords)
+  if (kind == HeadKind::kSpan || kind == HeadKind::kTag || kind == HeadKind::kWords) {
     pooling = Pooling::kNone;
+  }
   if (kind == HeadKind::kChoice) pooling = config.head.pooling;  // The family's own.
   if (kind == HeadKind::kEmbedding && pooling == Pooling::kMeanMax) {
     throw InputError("--pooling mean-max does not apply to the task embed\nchoose cls or mean");

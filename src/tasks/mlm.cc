@@ -64,8 +64,9 @@ class MaskedWords : public Task {
 
   Named<double> metrics(const Split&, const Estimates& estimates, Rows rows) const override {
     double sums[kWordOutputs] = {};
-    for (const int64_t row : rows)
+    for (const int64_t row : rows) {
       std::ranges::transform(sums, estimates.values[row], sums, std::plus());
+    }
     const double loss = ratio(sums[kLossSum], sums[kGuesses]);
     return {{"loss", loss},
             {"perplexity", std::exp(loss)},

@@ -252,8 +252,9 @@ class Regress : public Task {
 
   Json blank_prediction(const Dataset&) const override {
     Json blank;
-    for (const std::string& field : fields())
+    for (const std::string& field : fields()) {
       blank[field] = by_target([](int64_t) { return Json(); });
+    }
     return blank;
   }
 

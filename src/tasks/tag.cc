@@ -49,8 +49,9 @@ std::vector<WordToken> tokens_of(const WordedText& text, const Dataset& data, in
 // Most tags in a scheme make the others slips, which would turn them all into plain ones.
 void refuse_strays(Dataset& train, const Spellings& tags, const Events& events) {
   int64_t prefixed = 0, plain = 0;
-  for (const auto& [tag, words] : tags)
+  for (const auto& [tag, words] : tags) {
     (is_in_scheme(tag) ? prefixed : plain) += tag != "O" ? words : 0;
+  }
   if (plain == 0 || prefixed < plain) return;
   BadRows bad(train);
   for (int64_t row = 0; row < train.rows(); ++row) {

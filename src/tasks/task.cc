@@ -101,8 +101,9 @@ bool fits(const Estimates& estimates, const Task& task, const Dataset& data) {
   for (int64_t row = 0; row < data.rows(); ++row) {
     const size_t size = estimates.lists.empty() ? 0 : estimates.lists[row].size();
     if (estimates.values.columns() != task.value_count() ||
-        size != task.list_size(data, row).value_or(size))
+        size != task.list_size(data, row).value_or(size)) {
       return false;
+    }
   }
   return true;
 }

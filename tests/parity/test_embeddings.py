@@ -7,6 +7,7 @@ from random_models import LENGTH, family_cases, save_random
 from reference import LAYOUTS, largest_gradient_error, probe
 from sentence_transformers import SentenceTransformer
 from sentence_transformers.sentence_transformer import evaluation, losses, modules
+from transformers import AutoModel
 
 from harness import MINILM, awkward_texts, evaluate, octavo, predict_lines, train, write_csv
 from samples import messages, write_lines
@@ -64,6 +65,8 @@ def test_loss_gradients_and_export(family, layout, tmp_path):
         tmp_path / "start", tmp_path / "run", dropout=0, warmup=0, learning_rate=0.01, **flags
     )
     assert trained.steps("loss") == pytest.approx([loss.item()], abs=1e-5)
+    _, report = AutoModel.from_pretrained(trained.model, output_loading_info=True)
+    assert not any(report.values()), report
     expected = SentenceTransformer(str(trained.model), device="cpu").encode(texts)
     np.testing.assert_allclose(
         embeddings(trained.model, texts, tmp_path), expected, rtol=0, atol=1e-5

@@ -2,6 +2,7 @@
 
 import pytest
 
+from clusters import train_on
 from harness import evaluate, inspect, numbers, octavo, read_csv, train
 from runs import assert_same, on_fake_tpu, stopped_job, train_job
 from samples import FILES, FLAGS
@@ -33,6 +34,25 @@ def test_the_run_is_the_same_on_one_device_and_on_three(masking, job, tmp_path):
     assert numbers(evaluate(three.model, job["valid"])) == pytest.approx(scores, rel=1e-3, abs=1e-4)
     assert scores["loss"] == pytest.approx(one.summary["valid"]["loss"], rel=1e-5)
     assert "Curves" in (one.folder / "report.html").read_text()
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("precision", ["bf16", "fp16"])
+def test_a_narrow_precision_gives_nearly_the_same_step(masking, job, tmp_path, precision):
+    job |= {"max_steps": 1}
+    wide, narrow = (train(masking, tmp_path / p, precision=p, **job) for p in ("fp32", precision))
+    assert narrow.steps("loss") == pytest.approx(wide.steps("loss"), rel=2**-5)
+    assert narrow.steps("grad_norm") == pytest.approx(wide.steps("grad_norm"), rel=2**-4)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("cluster", ["cpu", "pod"])
+def test_the_run_is_the_same_on_two_hosts(masking, job, tmp_path, cluster):
+    job |= {"max_steps": 3, "learning_rate": 3e-3, "precision": "fp32"}
+    job["test"] = job["valid"]
+    alone = train_job(masking, tmp_path / "alone", **job)
+    together = train_on(cluster, 2, masking, tmp_path, **job)
+    assert together.steps("loss") == pytest.approx(alone.steps("loss"), rel=1e-5)
 
 
 def test_a_stopped_run_resumes_to_the_same_bytes(masking, job, tmp_path):

@@ -96,6 +96,15 @@ def test_every_form_gives_the_same_entities(name, tmp_path):
         assert shown == {"text": text, "label": entities}
 
 
+def test_a_table_of_texts_with_blank_lines_is_no_conll_file(tmp_path):
+    lines = [
+        f"{i}a\t{' '.join(words)}\t{'EM'[i % 2]}-commerce\n" + "\n" * (i % 5 == 4)
+        for i, (words, _) in enumerate(ROWS)
+    ]
+    (tmp_path / "d.tsv").write_text("id\ttext\tlabel\n" + "".join(lines))
+    assert inspect(tmp_path / "d.tsv")["task"] == "classify"
+
+
 def test_plain_tags_are_runs_beside_an_o_and_otherwise_words(tmp_path):
     words = ["to", "New", "York"]
     runs = write_conll(tmp_path / "a.conll", [(words, ["O", "LOC", "LOC"])])
