@@ -1,5 +1,7 @@
 #include "data/forms.h"
 
+#include <cmath>
+
 #include "data/worded_text.h"
 #include "table/literal.h"
 
@@ -79,18 +81,19 @@ std::vector<Column> columns_of_choices(const Table& table, const ColumnRequest& 
   return list ? std::vector{list} : numbered_choices(finder);
 }
 
-// Whether most labels are a letter, a number or one of several choices, which are no marks of 0
-// and 1.
+// Whether most rows have several texts there, and a label that could name one of them.
 bool has_clear_choices(const Table& table, const std::vector<Column>& columns, Column label) {
+  const auto is_number = [](const std::string& cell) {
+    return parse_score(trim(cell)).has_value();
+  };
   const auto is_clear = [&](const Fields& row) {
     const Names choices = choices_in(row, columns);
     const std::string_view right = trim(row[*label]);
-    const auto is_mark = [](const std::string& choice) {
-      return parse_score(choice).value_or(2) <= 1;
-    };
-    return choices.size() > 1 && !std::ranges::all_of(choices, is_mark) &&
-           (right.size() == 1 || parse_score(right) ||
-            std::ranges::count(choices, right, trim) > 0);
+    const double index = parse_score(right).value_or(right.size() == 1 ? 0 : -1);
+    const bool is_index =
+        index >= 0 && index <= static_cast<double>(choices.size()) && index == std::floor(index);
+    return choices.size() > 1 && !std::ranges::all_of(choices, is_number) &&
+           (is_index || std::ranges::count(choices, right, trim) > 0);
   };
   return label &&
          2 * std::ranges::count_if(first_rows(table), is_clear) > std::ssize(first_rows(table));
@@ -171,14 +174,16 @@ bool find_choices(const Table& table, const ColumnRequest& request, Columns& fou
   if (choices.empty() && !is_wanted) return false;
   if (choices.empty()) finder.fail("has no columns with usual names for the choices", "--choices");
   const std::vector<Column> labels =
-      given.label.empty() ? std::vector{finder.find(
-                                "--label", "", preferred.label.empty() ? "" : preferred.label[0],
-                                kRightChoiceNames)}
+      given.label.empty() ? std::vector{finder.find("--label", "", "",
+                                                    concat({preferred.label, kRightChoiceNames}))}
                           : finder.listed(given.label[0], "--label");
   const Column label = labels.size() == 1 ? labels[0] : Column();
-  if (!is_wanted && !has_clear_choices(table, choices, label)) return false;
-
   const std::string& flag = request.text_flag;
+  // Columns such as a and b may be anything, if the user gives them other roles or names a pair.
+  const bool has_other_roles = !given.text_pair.empty() || std::ranges::count(choices, label) > 0 ||
+                               std::ranges::count(choices, finder.find(flag, given.text)) > 0;
+  if (!is_wanted && (has_other_roles || !has_clear_choices(table, choices, label))) return false;
+
   found.choices = choices;
   found.text = finder.find(flag, given.text, preferred.text,
                            concat({kPromptNames, kTextNames, kPassageNames}));

@@ -63,8 +63,13 @@ def test_a_passage_comes_before_its_question(tmp_path):
     ]
 
 
-def test_columns_of_marks_are_no_choices(tmp_path):
-    rows = [(prompt, right % 2, 1, right) for prompt, _, right in ROWS]
+def test_a_named_pair_is_classified_as_before(tmp_path):
+    data = write_quizzes(tmp_path / "d.csv", ROWS)
+    assert inspect(data, text="A", text_pair="B", label="answer")["task"] == "classify"
+
+
+def test_columns_of_numbers_are_no_choices(tmp_path):
+    rows = [(prompt, len(prompt), 1, right % 2) for prompt, _, right in ROWS]
     assert (
         inspect(write_csv(tmp_path / "d.csv", ["text", "A", "B", "label"], rows))["task"]
         == "classify"
