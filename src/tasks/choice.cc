@@ -68,7 +68,8 @@ Naming naming_in(const Dataset& data, const std::string& usual) {
   if (lettered != spellings.end()) {
     namings.push_back({lettered->first == ascii_lower(lettered->first) ? "a" : "A"});
   }
-  std::ranges::stable_partition(namings, [&](const Naming& own) { return own.first == usual; });
+  std::stable_partition(namings.begin(), namings.end(),
+                        [&](const Naming& own) { return own.first == usual; });
 
   std::map<std::string, int64_t> fits;
   for (int64_t row = 0; row < data.rows(); ++row) {

@@ -88,7 +88,7 @@ std::string add_entities(const Json& label, Annotated& row) try {
     }
   }
   std::ranges::sort(row.entities);
-  row.entities.erase(std::ranges::unique(row.entities).begin(), row.entities.end());
+  row.entities.erase(std::unique(row.entities.begin(), row.entities.end()), row.entities.end());
   const auto clash = std::ranges::adjacent_find(
       row.entities, [](const Entity& a, const Entity& b) { return a.last > b.first; });
   if (clash == row.entities.end()) return "";
