@@ -100,8 +100,9 @@ Named<Array> StoredWeights::unused_parts() const {
     const WeightSpec spec{.name = fmt::format("{}.{}", family.heads.choice.hidden, part)};
     const bool is_wanted =
         config_.head.kind == HeadKind::kEmbedding && is_in(spec, family.names.root);
-    if (const auto name = stored_name(spec); is_wanted && name)
+    if (const auto name = stored_name(spec); is_wanted && name) {
       parts.add(spec.name, tensors_->read(*name));
+}
   }
   return parts;
 }
