@@ -42,6 +42,8 @@ def annotation(flag: dict[str, Any]) -> str:
         return "Data"
     if flag["name"] == "sweep":
         return "Mapping[str, Any] | str | Sequence[str]"
+    if flag["name"] == "task":
+        return "Task"
     if flag["choices"]:
         return f"Literal{json.dumps(flag['choices'])}"
     kind = BY_VALUE.get(flag["value"], BY_TYPE[flag["type"]])
@@ -49,7 +51,9 @@ def annotation(flag: dict[str, Any]) -> str:
 
 
 def source(described: dict[str, Any]) -> str:
-    text = HEAD + "\n\nclass TrainerArguments(TypedDict, total=False):\n"
+    [tasks] = (flag["choices"] for flag in described["commands"]["train"] if flag["name"] == "task")
+    text = HEAD + "Task = Literal[\n" + "".join(f'    "{name}",\n' for name in tasks) + "]\n"
+    text += "\n\nclass TrainerArguments(TypedDict, total=False):\n"
     text += "".join(f"    {name}: Any\n" for name in sorted(described["trainer"]))
     for command in COMMANDS:
         base = "TypedDict" if command in ("blend", "devices") else "TrainerArguments"

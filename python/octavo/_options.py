@@ -8,6 +8,17 @@ Path = str | os.PathLike[str]
 Data = Any  # A path, a frame, a data set or a list of dicts; or a list of those.
 Column = str | int
 Model = Any  # A name or a path; or for `train` and `plan`, a PyTorch module.
+Task = Literal[
+    "auto",
+    "classify",
+    "multilabel",
+    "regress",
+    "qa",
+    "tag",
+    "choice",
+    "mlm",
+    "embed",
+]
 
 
 class TrainerArguments(TypedDict, total=False):
@@ -201,10 +212,7 @@ class Train(TrainerArguments, total=False):
     valid_text: Column | None
     weight: Column | None
     exact_labels: bool | None
-    task: (
-        Literal["auto", "classify", "multilabel", "regress", "qa", "tag", "choice", "mlm", "embed"]
-        | None
-    )
+    task: Task | None
     text: Column | None
     text_pair: Column | None
     label: Column | Sequence[Column] | None
@@ -291,10 +299,7 @@ class Plan(TrainerArguments, total=False):
     valid_text: Column | None
     weight: Column | None
     exact_labels: bool | None
-    task: (
-        Literal["auto", "classify", "multilabel", "regress", "qa", "tag", "choice", "mlm", "embed"]
-        | None
-    )
+    task: Task | None
     text: Column | None
     text_pair: Column | None
     label: Column | Sequence[Column] | None
@@ -373,10 +378,7 @@ class Evaluate(TrainerArguments, total=False):
     model: Path | Sequence[Path] | None
     threshold: float | None
     data: Data | None
-    task: (
-        Literal["auto", "classify", "multilabel", "regress", "qa", "tag", "choice", "mlm", "embed"]
-        | None
-    )
+    task: Task | None
     text: Column | None
     text_pair: Column | None
     label: Column | Sequence[Column] | None
@@ -416,10 +418,7 @@ class Predict(TrainerArguments, total=False):
     model: Path | Sequence[Path] | None
     threshold: float | None
     data: Data | None
-    task: (
-        Literal["auto", "classify", "multilabel", "regress", "qa", "tag", "choice", "mlm", "embed"]
-        | None
-    )
+    task: Task | None
     text: Column | None
     text_pair: Column | None
     label: Column | Sequence[Column] | None
@@ -471,10 +470,7 @@ class Inspect(TrainerArguments, total=False):
     valid_text: Column | None
     weight: Column | None
     exact_labels: bool | None
-    task: (
-        Literal["auto", "classify", "multilabel", "regress", "qa", "tag", "choice", "mlm", "embed"]
-        | None
-    )
+    task: Task | None
     text: Column | None
     text_pair: Column | None
     label: Column | Sequence[Column] | None

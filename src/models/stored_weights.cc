@@ -102,7 +102,7 @@ Named<Array> StoredWeights::unused_parts() const {
         config_.head.kind == HeadKind::kEmbedding && is_in(spec, family.names.root);
     if (const auto name = stored_name(spec); is_wanted && name) {
       parts.add(spec.name, tensors_->read(*name));
-}
+    }
   }
   return parts;
 }

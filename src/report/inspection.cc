@@ -26,7 +26,7 @@ std::string format_in_words(const Json& format) {
 std::string label_in_words(const Json& label) {
   if (label.is_array() && std::ranges::all_of(label, &Json::is_string)) {
     return "[" + quote_some(label.get<std::vector<std::string>>()) + "]";
-}
+  }
   return label.is_string() ? quote(label.get<std::string>()) : to_line(label);
 }
 
@@ -63,10 +63,10 @@ std::vector<std::string> sample_in_words(const Json& report) {
     }
     if (const auto choices = member<Names>(example, "choices")) {
       line += " with " + quote_some(*choices);
-}
+    }
     if (const auto others = member<Names>(example, "negatives")) {
       line += " but not " + quote_some(*others);
-}
+    }
     if (!example.at("label").is_null()) line += " -> " + label_in_words(example.at("label"));
   }
   if (lines.empty()) {
