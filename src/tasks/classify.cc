@@ -117,13 +117,9 @@ class Classify : public Task {
   }
 
   Tensor losses(const LossInputs& in) const override {
-    // Arithmetic picks the target, since a TPU is slow to gather single elements.
     const Tensor exact =
-        spec().has_soft_labels
-            ? in.targets
-            : maximum(1 - abs(in.targets - iota(in.targets.type(), spec().outputs())), 0);
-    const Tensor wanted = exact * (1 - in.smoothing) + in.smoothing / static_cast<double>(classes_);
-    return -row_sum(wanted * log_softmax(in.logits));
+        spec().has_soft_labels ? in.targets : one_hot_targets(in.targets, spec().outputs());
+    return class_losses(exact, in);
   }
 
   Prior prior(const Split& split, const RowWeight& weight) const override {

@@ -178,9 +178,7 @@ class Tag : public Task {
 
   Tensor losses(const LossInputs& in) const override {
     const Tensor targets = reshape(in.targets, {-1, 1});
-    const Tensor exact = maximum(1 - abs(targets - iota(targets.type(), spec().outputs())), 0);
-    const Tensor wanted = exact * (1 - in.smoothing) + in.smoothing / static_cast<double>(tags_);
-    const Tensor each = reshape(-row_sum(wanted * log_softmax(in.logits)), {-1});
+    const Tensor each = reshape(class_losses(one_hot_targets(targets, spec().outputs()), in), {-1});
     const Tensor counts = in.batch.membership() & less(kNoTag, reshape(targets, {-1}));
     return row_sum(select(counts, each, 0)) / maximum(row_sum(convert(counts, each.type())), 1);
   }

@@ -14,6 +14,17 @@ std::pair<int64_t, int64_t> Split::targets_of(int64_t example) const {
   return {first, first + data.tokens.lengths()[example]};
 }
 
+// By arithmetic, since a TPU is slow to gather single elements.
+Tensor one_hot_targets(const Tensor& indices, int64_t classes) {
+  return maximum(1 - abs(indices - iota(indices.type(), classes)), 0);
+}
+
+Tensor class_losses(const Tensor& probabilities, const LossInputs& in) {
+  const Tensor wanted = probabilities * (1 - in.smoothing) +
+                        in.smoothing / static_cast<double>(probabilities.dim(-1));
+  return -row_sum(wanted * log_softmax(in.logits));
+}
+
 Tensor candidate_losses(const Tensor& scores, const LossInputs& in) {
   const Tensor is_candidate = less(kNoCandidate, in.targets);
   const Tensor count = row_sum(convert(is_candidate, scores.type()));

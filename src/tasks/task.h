@@ -28,6 +28,12 @@ struct LossInputs {
   double smoothing = 0;
 };
 
+// [rows, 1] -> [rows, classes]. An index between two classes is shared by them, and -1 gives zeros.
+Tensor one_hot_targets(const Tensor& indices, int64_t classes);
+
+// The cross-entropy of each row's logits with these probabilities, once they are smoothed.
+Tensor class_losses(const Tensor& probabilities, const LossInputs& in);
+
 // Among a step's targets, it marks what a row is not compared with.
 constexpr float kNoCandidate = -1;
 
