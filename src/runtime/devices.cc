@@ -132,8 +132,12 @@ void Devices::take_devices(const Client& client, int count, bool spans_hosts,
   if (options.compile_cache && !hardware_.compiles_together()) {
     cache_ = std::make_shared<CompileCache>(cache_context());
   }
-  const bool suits = suits_kernels(hardware_.capability.value_or(0), hardware_.target.precision);
-  if (hardware_.target.is_gpu && options.kernels.value_or(suits)) offer_cuda_kernels();
+  if (!hardware_.target.is_gpu || options.kernels == false) return;
+  if (suits_kernels(hardware_.capability.value_or(0), hardware_.target.precision)) {
+    offer_cuda_kernels();
+  } else if (options.kernels.has_value()) {
+    why_no_kernels_ = "they need compute capability 7.5, and bf16 or fp16";
+  }
 }
 
 std::vector<std::shared_ptr<const Devices>> Devices::divided(int count) const {
@@ -158,9 +162,6 @@ std::vector<std::shared_ptr<const Devices>> Devices::divided(int count) const {
 }
 
 void Devices::offer_cuda_kernels() try {
-  if (!suits_kernels(hardware_.capability.value_or(0), hardware_.target.precision)) {
-    throw Error("they need compute capability 7.5, and bf16 or fp16");
-  }
   if (!register_cuda_kernels(*plugin_, hardware_.target.replicas)) {
     throw Error("its plugin cannot call them");
   }
