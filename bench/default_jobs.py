@@ -18,8 +18,13 @@ from squad import Question, read_questions
 Rows = list[Any]
 Splits = tuple[Rows, Rows, Rows]  # To train, to validate and to test.
 SPLITS = "train", "valid", "test"
-SUFFIXES = {"classify": ".csv", "qa": ".json", "tag": ".conll", "choice": ".csv", "mlm": ".csv"}
-SUFFIXES["embed"] = ".csv"
+CSV_HEADERS = {
+    "classify": ["text", "label"],
+    "choice": ["prompt", *"ABCD", "label"],
+    "mlm": ["text"],
+    "embed": ["anchor", "positive"],
+}
+SUFFIXES = {"qa": ".json", "tag": ".conll", **dict.fromkeys(CSV_HEADERS, ".csv")}
 ANNOYANCE = "3"
 
 
@@ -174,22 +179,16 @@ class Job:
             elif self.task == "tag":
                 for row in rows:
                     file.writelines([*(f"{w}\t{t}\n" for w, t in zip(*row, strict=True)), "\n"])
-            elif self.task == "choice":
-                csv.writer(file).writerows([["prompt", *"ABCD", "label"], *rows])
-            elif self.task == "mlm":
-                csv.writer(file).writerows([["text"], *rows])
-            elif self.task == "embed":
-                csv.writer(file).writerows([["anchor", "positive"], *rows])
+            elif self.task in CSV_HEADERS:
+                csv.writer(file).writerows([CSV_HEADERS[self.task], *rows])
             elif self.targets:
                 lines = [["text", *self.targets], *([text, *values] for text, values in rows)]
                 file.writelines("\t".join(line) + "\n" for line in lines)
             elif self.task == "regress":
                 header = ["text"] if len(rows[0]) == 2 else ["sentence1", "sentence2"]
                 file.writelines("\t".join(row) + "\n" for row in [[*header, "score"], *rows])
-            elif self.task == "multilabel":
-                csv.writer(file, delimiter="\t").writerows(rows)
             else:
-                csv.writer(file).writerows([["text", "label"], *rows])
+                csv.writer(file, delimiter="\t").writerows(rows)
         return path
 
     def prior(self, train: Rows, test: Rows) -> float:

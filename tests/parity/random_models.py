@@ -18,7 +18,7 @@ from transformers import (
 )
 
 from bertweet import write_bertweet_tokenizer
-from harness import CLASSES, TINY, edit_json
+from harness import CLASSES, TINY, edit_json, train
 
 ROBERTA, XLMR = "FacebookAI/roberta-base", "FacebookAI/xlm-roberta-base"
 MODERNBERT = "answerdotai/ModernBERT-base"
@@ -111,6 +111,15 @@ def load_export(folder, task):
     model, report = auto_class(task).from_pretrained(folder, output_loading_info=True)
     assert not any(report.values()), report
     return model.eval()
+
+
+def train_and_load(folder, task, loss, **flags):
+    """One step from folder/start, which must have that loss: its run, export and tokenizer."""
+    trained = train(
+        folder / "start", folder / "run", dropout=0, warmup=0, learning_rate=0.01, **flags
+    )
+    assert trained.steps("loss") == pytest.approx([loss.item()], abs=1e-5)
+    return trained, load_export(trained.model, task), AutoTokenizer.from_pretrained(trained.model)
 
 
 def save_random(family, task, folder, **changes):

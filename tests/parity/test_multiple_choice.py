@@ -3,11 +3,10 @@
 import numpy as np
 import pytest
 import torch
-from random_models import LENGTH, family_cases, load_export, run, save_random
+from random_models import LENGTH, family_cases, run, save_random, train_and_load
 from reference import LAYOUTS, largest_gradient_error, probe
-from transformers import AutoTokenizer
 
-from harness import predict_lines, train
+from harness import predict_lines
 from samples import quizzes, write_lines
 
 ROWS = quizzes(14)
@@ -48,14 +47,7 @@ def test_logits_gradients_and_export(family, layout, tmp_path):
     # A shift of every ending's logit is one that the softmax ignores.
     largest_gradient_error(ours.gradients, model, zero=("classifier.bias", "head.norm.bias"))
 
-    trained = train(
-        tmp_path / "start", tmp_path / "run", dropout=0, warmup=0, learning_rate=0.01, **flags
-    )
-    assert trained.steps("loss") == pytest.approx([loss.item()], abs=1e-5)
-    model, tokenizer = (
-        load_export(trained.model, "choice"),
-        AutoTokenizer.from_pretrained(trained.model),
-    )
+    trained, model, tokenizer = train_and_load(tmp_path, "choice", loss, **flags)
     for (prompt, own, _), line in zip(
         ROWS, predict_lines(trained.model, data, tmp_path), strict=True
     ):

@@ -5,10 +5,10 @@ import random
 import numpy as np
 import pytest
 import torch
-from random_models import LENGTH, TAGS, family_cases, load_export, run, save_random
+from random_models import LENGTH, TAGS, family_cases, run, save_random, train_and_load
 from reference import LAYOUTS, largest_gradient_error, probe
 from seqeval import metrics as seqeval
-from transformers import AutoTokenizer, pipeline
+from transformers import pipeline
 
 from harness import evaluate, predict_lines, train
 from samples import tagged, write_conll, write_lines
@@ -56,14 +56,7 @@ def test_logits_gradients_and_export(family, layout, tmp_path):
     loss.backward()
     largest_gradient_error(ours.gradients, model)
 
-    trained = train(
-        tmp_path / "start", tmp_path / "run", dropout=0, warmup=0, learning_rate=0.01, **flags
-    )
-    assert trained.steps("loss") == pytest.approx([loss.item()], abs=1e-5)
-    model, tokenizer = (
-        load_export(trained.model, "tag"),
-        AutoTokenizer.from_pretrained(trained.model),
-    )
+    trained, model, tokenizer = train_and_load(tmp_path, "tag", loss, **flags)
     for row, line in zip(rows, predict_lines(trained.model, data, tmp_path), strict=True):
         example, firsts = encode(tokenizer, *row)
         assert line["tags"] == [TAGS[i] for i in run(model, example).logits[0, firsts].argmax(-1)]

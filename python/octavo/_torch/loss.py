@@ -25,10 +25,9 @@ def forms_of(question: dict[str, Any], finish: Callable[[Any], Any]) -> Iterator
     def classes(logits: Any, targets: Any, _: Any) -> tuple[Any, Any]:
         if question["columns"] > 1:
             return finish(logits), targets
-        is_soft = question["soft"]
-        return finish(logits), torch.cat([1 - targets, targets], 1) if is_soft else targets[
-            :, 0
-        ].long()
+        if question["soft"]:
+            return finish(logits), torch.cat([1 - targets, targets], 1)
+        return finish(logits), targets[:, 0].long()
 
     def as_they_are(logits: Any, targets: Any, _: Any) -> tuple[Any, Any]:
         return finish(logits), targets
