@@ -95,6 +95,9 @@ const FlagValue kWhole = number("N", "a whole number of 0 or more", is_whole);
 const FlagValue kNumber = number("X", "a number", [](double) { return true; });
 const FlagValue kNotNegative =
     number("X", "a number of 0 or more", [](double x) { return x >= 0; });
+const FlagValue kPositive = number("X", "a number above 0", [](double x) {
+  return std::isnormal(static_cast<float>(x)) && x > 0;
+});
 const FlagValue kRate = number("X", "a number from 0 to below 1",
                                [](double x) { return x >= 0 && static_cast<float>(x) < 1; });
 const FlagValue kShare =

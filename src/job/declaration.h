@@ -26,7 +26,7 @@ extern const FlagValue kCount;  // From 1.
 extern const FlagValue kSize;   // From 0.
 extern const FlagValue kWhole;  // From 0, with no limit.
 extern const FlagValue kNumber;
-extern const FlagValue kNotNegative;
+extern const FlagValue kNotNegative, kPositive;
 extern const FlagValue kRate;    // [0, 1)
 extern const FlagValue kShare;   // (0, 1)
 extern const FlagValue kFactor;  // (0, 1]

@@ -5,7 +5,7 @@
 
 #include "base/events.h"
 #include "data/roles.h"
-#include "job/declaration.h"
+#include "job/recipe_options.h"
 #include "models/custom.h"
 #include "runtime/device_options.h"
 #include "table/read_options.h"
@@ -256,15 +256,15 @@ struct Caller {
   std::function<Json(const Json& question, const Events& events)> ask;
 };
 
-struct TrainOptions : CommonOptions {
+struct TrainOptions : CommonOptions, RecipeOptions {
   Caller caller;
 
   SettingList settings() {
     return concat(
         {sweepable(concat({model_setting(model), model_settings(), tokenizer_settings()})),
          split_settings(), input_settings(), scoring_settings(), sampling_settings(),
-         fold_settings(), sweep_settings(), sweepable(optimiser_settings()), compute_settings(),
-         memory_settings(), run_settings()});
+         fold_settings(), sweep_settings(), sweepable(optimiser_settings()), recipe_settings(),
+         compute_settings(), memory_settings(), run_settings()});
   }
 
   // ---- The data
@@ -448,7 +448,7 @@ struct TrainOptions : CommonOptions {
                             .record = Record::kUncompared},
                            {.flag = "--pooling",
                             .option = &pooling,
-                            .value = value::one_of({"cls", "mean", "mean-max"}),
+                            .value = value::one_of({"cls", "mean", "mean-max", "attention"}),
                             .help = "How the head reads a text",
                             .usual = "the model's own",
                             .is_per_task = true},
@@ -469,6 +469,7 @@ struct TrainOptions : CommonOptions {
   std::string scale_learning_rate = "none";
   double layer_decay = 1;
   double weight_decay = 0.01;
+  double adam_beta1 = 0.9, adam_beta2 = 0.999, adam_epsilon = 1e-8;
   double warmup = 0.1;
   std::string schedule = "linear";
   double max_grad_norm = 1;
@@ -527,6 +528,18 @@ struct TrainOptions : CommonOptions {
           .value = value::kNotNegative,
           .help = "AdamW's decay, on all but biases and norms",
           .record = Record::kAlways},
+         {.flag = "--adam-beta1",
+          .option = &adam_beta1,
+          .value = value::kRate,
+          .help = "The decay of AdamW's mean gradient"},
+         {.flag = "--adam-beta2",
+          .option = &adam_beta2,
+          .value = value::kRate,
+          .help = "The decay of its mean square"},
+         {.flag = "--adam-epsilon",
+          .option = &adam_epsilon,
+          .value = value::kPositive,
+          .help = "What it adds to the root of that square"},
          {.flag = "--warmup",
           .option = &warmup,
           .value = value::kWarmup,

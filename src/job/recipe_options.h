@@ -1,0 +1,106 @@
+// The options that change how a model learns, beyond its rate and its schedule. docs/recipes.md has
+// what each gains and costs. At their defaults, none of them is in the compiled step.
+#pragma once
+
+#include "job/declaration.h"
+
+namespace octavo {
+
+struct RecipeOptions {
+  SettingList recipe_settings() {
+    return under("Recipes", concat({sweepable(concat({update_settings(), adapter_settings(),
+                                                      loss_settings()})),
+                                    teacher_settings()}));
+  }
+
+  double ema = 0;
+  std::string adversarial = "none";
+  std::optional<double> adversarial_size, adversarial_start;
+  int64_t reinit_layers = 0;
+  std::optional<double> head_learning_rate;
+
+  SettingList update_settings() {
+    return {{.flag = "--ema",
+             .option = &ema,
+             .value = value::kRate,
+             .help = "Validate and export a moving average of the weights with this decay, such as "
+                     "0.999; 0 is off"},
+            {.flag = "--adversarial",
+             .option = &adversarial,
+             .value = value::one_of({"none", "fgm", "awp"}),
+             .help = "Add a gradient taken at perturbed embeddings (fgm) or weights (awp)"},
+            {.flag = "--adversarial-size",
+             .option = &adversarial_size,
+             .value = value::kPositive,
+             .help = "The perturbation's norm; for awp, as a share of each matrix's norm",
+             .usual = "1 for fgm, 0.005 for awp",
+             .needs = {"--adversarial"}},
+            {.flag = "--adversarial-start",
+             .option = &adversarial_start,
+             .value = value::kWarmup,
+             .help = "The plain steps before that: below 1 a fraction of the run, else a number",
+             .usual = "0",
+             .needs = {"--adversarial"}},
+            {.flag = "--reinit-layers",
+             .option = &reinit_layers,
+             .value = value::kSize,
+             .help = "Draw the top N layers anew"},
+            {.flag = "--head-learning-rate",
+             .option = &head_learning_rate,
+             .value = value::kPositive,
+             .help = "The peak rate of all that lies above the encoder's layers",
+             .usual = "as the rest"}};
+  }
+
+  int64_t lora = 0;
+  std::optional<double> lora_alpha;
+  double lora_dropout = 0;
+  Names lora_targets;
+
+  SettingList adapter_settings() {
+    return {{.flag = "--lora",
+             .option = &lora,
+             .value = value::kSize,
+             .help = "Train only the head, and adapters of this rank; 0 is off"},
+            {.flag = "--lora-alpha",
+             .option = &lora_alpha,
+             .value = value::kPositive,
+             .help = "An adapter counts this over its rank",
+             .usual = "twice the rank",
+             .needs = {"--lora"}},
+            {.flag = "--lora-dropout",
+             .option = &lora_dropout,
+             .value = value::kRate,
+             .help = "The rate of dropout before each adapter",
+             .needs = {"--lora"}},
+            {.flag = "--lora-targets",
+             .option = &lora_targets,
+             .value = {"NAME[,NAME..]"},
+             .help = "The dense layers to adapt, by the ends of their names as in PEFT, or "
+                     "all-linear",
+             .usual = "those of the queries and the values",
+             .list = ListForm::kOnce,
+             .needs = {"--lora"}}};
+  }
+
+  std::string loss = "auto";
+
+  SettingList loss_settings() {
+    return {{.flag = "--loss",
+             .option = &loss,
+             .value = value::one_of({"auto", "focal", "huber", "l1"}),
+             .help = "With auto, the cross-entropy of classes and the squared error of numbers"}};
+  }
+
+  std::string teacher;
+
+  SettingList teacher_settings() {
+    return {{.flag = "--teacher",
+             .option = &teacher,
+             .value = value::path("M"),
+             .help = "A trained model or a run of folds, whose outputs are learnt too",
+             .usual = "none"}};
+  }
+};
+
+}  // namespace octavo
