@@ -24,7 +24,7 @@ QUICK := tests/tpu/test_operations.py $(addprefix tests/program/test_,train.py t
 .PHONY: build build-tests demo check test check-all wheel check-install check-tpu check-device \
   check-kills check-guards check-threads soak parity parity-small lint format build-sanitize \
   build-sanitize-short sanitize sanitize-short fuzz bench bench-folds bench-module \
-  bench-defaults gpu-kit bench-gpu clean
+  bench-defaults bench-recipes bench-recipe-costs gpu-kit bench-gpu clean
 .NOTPARALLEL:
 
 build:
@@ -176,6 +176,15 @@ bench-module: build
 bench-defaults: build
 	@scripts/setup.sh reference
 	.deps/reference/bin/python bench/defaults.py --octavo build/octavo --data "$(DATA)" $(BENCH_FLAGS)
+
+# What each recipe gains, and what it costs.
+bench-recipes: build
+	@scripts/setup.sh reference
+	.deps/reference/bin/python bench/recipes.py --octavo build/octavo --data "$(DATA)" $(BENCH_FLAGS)
+
+bench-recipe-costs: build
+	@scripts/setup.sh reference
+	.deps/reference/bin/python bench/recipe_costs.py --octavo build/octavo --data "$(DATA)" $(BENCH_FLAGS)
 
 # Agreement and speed on this machine's accelerator, as a report.
 check-device: build

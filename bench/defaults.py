@@ -1,6 +1,7 @@
 """Scores Octavo with no flags beside the prior, Trainer's defaults, and the best of a grid."""
 
 import argparse
+import contextlib
 import itertools
 import json
 import os
@@ -9,7 +10,7 @@ import statistics
 import sys
 import tempfile
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
@@ -81,28 +82,28 @@ class Bench:
     def result_of(self, run: Run) -> Result:
         kept = self.kept / ("_".join([run.job, run.side, str(run.seed), *run.flags]) + ".json")
         if not kept.exists():
-            core = self.idle.get()
-            try:
-                with tempfile.TemporaryDirectory() as folder:
-                    kept.write_text(json.dumps(vars(self.train(run, core, Path(folder, "run")))))
-            finally:
-                self.idle.put(core)
+            with self.idle_core() as core, tempfile.TemporaryDirectory() as folder:
+                result = self.train(run, core, Path(folder, "run"), self.args.model)
+            kept.write_text(json.dumps(vars(result)))
             print(kept.stem, kept.read_text(), file=sys.stderr)
         return Result(**json.loads(kept.read_text()))
 
-    def train(self, run: Run, core: int, out: Path) -> Result:
+    @contextlib.contextmanager
+    def idle_core(self) -> Iterator[int]:
+        core = self.idle.get()
+        try:
+            yield core
+        finally:
+            self.idle.put(core)
+
+    def flags_of(self, run: Run) -> list[str | Path]:
+        return list(run.flags)
+
+    def train(self, run: Run, core: int, out: Path, model: str) -> Result:
         job, (train, valid, test) = JOBS[run.job], self.files[run.job]
         pinned = "taskset", "--cpu-list", str(core)
-        flags = [
-            "--model",
-            self.args.model,
-            "--train",
-            train,
-            "--out",
-            out,
-            "--seed",
-            str(run.seed),
-        ]
+        flags: list[str | Path] = ["--model", model, "--train", train, "--out", out]
+        flags += "--seed", str(run.seed)
         if job.targets:
             flags += "--label", ",".join(job.targets)
         start = time.monotonic()
@@ -114,8 +115,8 @@ class Bench:
             return Result(scores[job.metric], time.monotonic() - start, {})
         if job.task == "mlm":  # No file says that.
             flags += "--task", job.task
-        held_out = "--valid", valid, "--test", test
-        summary = output_of(*pinned, self.args.octavo, "train", *flags, *held_out, *run.flags)
+        flags += "--valid", valid, "--test", test, *self.flags_of(run)
+        summary = output_of(*pinned, self.args.octavo, "train", *flags)
         events = map(json.loads, (out / "events.jsonl").read_text().splitlines())
         begun = next(event for event in events if event["event"] == "start")
         settings = {
@@ -202,13 +203,17 @@ def measure(bench: Bench, jobs: list[str], grid: list[Cell]) -> None:
     print(f"{len(bench.results)} runs took {minutes:.0f} minutes on {len(bench.cores)} cores")
 
 
-def parse_arguments() -> argparse.Namespace:
-    parser = argparse.ArgumentParser(description=__doc__)
+def add_bench_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--data", type=Path, required=True, help="holds a folder for each set")
     parser.add_argument("--out", type=Path, help="keeps finished runs' scores, and reuses them")
     parser.add_argument("--octavo", default="build/octavo", help="the program")
     parser.add_argument("--model", default="google/bert_uncased_L-2_H-128_A-2")
     parser.add_argument("--jobs", nargs="+", choices=JOBS, default=list(JOBS))
+
+
+def parse_arguments() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(description=__doc__)
+    add_bench_arguments(parser)
     parser.add_argument("--grid", choices=GRIDS, default="full", help="cross has one change a cell")
     parser.add_argument("--one-seed", action="store_true", help="only search the grid")
     parser.add_argument("--trainer", action=argparse.BooleanOptionalAction, default=True)

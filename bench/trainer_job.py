@@ -46,6 +46,7 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--compile", action="store_true", help="with torch.compile")
     parser.add_argument("--graphs", action="store_true", help="compile into a few CUDA graphs")
     parser.add_argument("--tuned", action="store_true", help="with the settings that suit a GPU")
+    parser.add_argument("--lora", type=int, help="the rank of PEFT's adapters, for classify")
     parser.add_argument("--platform", choices=["cpu", "cuda"], default="cpu")
     parser.add_argument("--seed", type=int, default=42)
     parser.add_argument("--out", type=Path, required=True)
@@ -87,6 +88,11 @@ def main() -> None:
     if args.tuned and model._supports_sdpa:
         model.set_attn_implementation("sdpa")
         torch.backends.cuda.enable_cudnn_sdp(False)  # It makes a new plan for each length.
+    if args.lora:
+        from peft import LoraConfig, get_peft_model
+
+        adapters = LoraConfig(task_type="SEQ_CLS", r=args.lora, lora_alpha=2 * args.lora)
+        model = get_peft_model(model, adapters)
     collator = task.collator()
     if args.padded:
         collator = task.collator(padding="max_length", max_length=args.max_length)

@@ -26,9 +26,6 @@ class TrainerArguments(TypedDict, total=False):
     activation_checkpointing: Any
     activation_checkpointing_kwargs: Any
     adafactor: Any
-    adam_beta1: Any
-    adam_beta2: Any
-    adam_epsilon: Any
     auto_find_batch_size: Any
     average_tokens_across_devices: Any
     batch_eval_metrics: Any
@@ -61,6 +58,7 @@ class TrainerArguments(TypedDict, total=False):
     do_train: Any
     doc_stride: Any
     early_stopping_patience: Any
+    ema_decay: Any
     enable_jit_checkpoint: Any
     eval_accumulation_steps: Any
     eval_dataset: Any
@@ -114,6 +112,10 @@ class TrainerArguments(TypedDict, total=False):
     logging_nan_inf_filter: Any
     logging_steps: Any
     logging_strategy: Any
+    lora_modules_to_save: Any
+    lora_r: Any
+    lora_rank: Any
+    lora_target_modules: Any
     lr_scheduler_kwargs: Any
     lr_scheduler_type: Any
     max_eval_samples: Any
@@ -124,6 +126,7 @@ class TrainerArguments(TypedDict, total=False):
     metric_name: Any
     model_name_or_path: Any
     model_revision: Any
+    modules_to_save: Any
     mp_parameters: Any
     n_best_size: Any
     neftune_noise_alpha: Any
@@ -164,6 +167,7 @@ class TrainerArguments(TypedDict, total=False):
     shuffle_seed: Any
     shuffle_train_dataset: Any
     skip_memory_metrics: Any
+    target_modules: Any
     task_name: Any
     test_file: Any
     text_column_names: Any
@@ -187,11 +191,13 @@ class TrainerArguments(TypedDict, total=False):
     use_auth_token: Any
     use_cache: Any
     use_cpu: Any
+    use_dora: Any
     use_fast_tokenizer: Any
     use_ipex: Any
     use_legacy_prediction_loop: Any
     use_liger_kernel: Any
     use_mps_device: Any
+    use_rslora: Any
     validation_file: Any
     version_2_with_negative: Any
     warmup_ratio: Any
@@ -202,7 +208,7 @@ class Train(TrainerArguments, total=False):
     model: Model | None
     dropout: float | None
     head_dropout: float | None
-    pooling: Literal["cls", "mean", "mean-max"] | None
+    pooling: Literal["cls", "mean", "mean-max", "attention"] | None
     freeze: int | None
     normalize_tweets: bool | None
     train: Data | None
@@ -252,10 +258,25 @@ class Train(TrainerArguments, total=False):
     layer_decay: float | None
     label_smoothing: float | None
     weight_decay: float | None
+    adam_beta1: float | None
+    adam_beta2: float | None
+    adam_epsilon: float | None
     warmup: float | None
     schedule: Literal["linear", "cosine", "constant"] | None
     max_grad_norm: float | None
     seed: int | None
+    ema: float | None
+    adversarial: Literal["none", "fgm", "awp"] | None
+    adversarial_size: float | None
+    adversarial_start: float | None
+    reinit_layers: int | None
+    head_learning_rate: float | None
+    lora: int | None
+    lora_alpha: float | None
+    lora_dropout: float | None
+    lora_targets: str | Sequence[str] | None
+    loss: Literal["auto", "focal", "huber", "l1"] | None
+    teacher: Path | None
     platform: Literal["auto", "tpu", "cuda", "cpu"] | None
     devices: int | None
     hosts: int | None
@@ -289,7 +310,7 @@ class Plan(TrainerArguments, total=False):
     model: Model | None
     dropout: float | None
     head_dropout: float | None
-    pooling: Literal["cls", "mean", "mean-max"] | None
+    pooling: Literal["cls", "mean", "mean-max", "attention"] | None
     freeze: int | None
     normalize_tweets: bool | None
     train: Data | None
@@ -339,10 +360,25 @@ class Plan(TrainerArguments, total=False):
     layer_decay: float | None
     label_smoothing: float | None
     weight_decay: float | None
+    adam_beta1: float | None
+    adam_beta2: float | None
+    adam_epsilon: float | None
     warmup: float | None
     schedule: Literal["linear", "cosine", "constant"] | None
     max_grad_norm: float | None
     seed: int | None
+    ema: float | None
+    adversarial: Literal["none", "fgm", "awp"] | None
+    adversarial_size: float | None
+    adversarial_start: float | None
+    reinit_layers: int | None
+    head_learning_rate: float | None
+    lora: int | None
+    lora_alpha: float | None
+    lora_dropout: float | None
+    lora_targets: str | Sequence[str] | None
+    loss: Literal["auto", "focal", "huber", "l1"] | None
+    teacher: Path | None
     platform: Literal["auto", "tpu", "cuda", "cpu"] | None
     devices: int | None
     hosts: int | None

@@ -30,6 +30,11 @@ constexpr std::pair<std::string_view, std::string_view> kRenamed[] = {
     {"num_train_epochs", "epochs"},
     {"label_smoothing_factor", "label-smoothing"},
     {"early_stopping_patience", "patience"},
+    {"lora_r", "lora"},
+    {"lora_rank", "lora"},
+    {"lora_target_modules", "lora-targets"},
+    {"target_modules", "lora-targets"},
+    {"ema_decay", "ema"},
     {"tpu_num_cores", "devices"}};
 
 // A switch that, when it is on, gives a flag a value.
@@ -122,9 +127,8 @@ constexpr Refused kRefused[] = {
      "from a checkpoint of Trainer's, give it as --model"},
     {"optim", "adamw_torch adamw_torch_fused adamw_torch_xla adamw_hf",
      "leave it out; the optimiser is AdamW"},
-    {"adam_beta1", "0.9", "leave it out; it is always 0.9"},
-    {"adam_beta2", "0.999", "leave it out; it is always 0.999"},
-    {"adam_epsilon", "1e-8", "leave it out; it is always 1e-8"},
+    {"use_dora use_rslora lora_modules_to_save modules_to_save", "",
+     "leave it out; --lora trains plain adapters and the head"},
     {"adafactor optim_args optim_target_modules neftune_noise_alpha", "",
      "leave it out; the optimiser is plain AdamW"},
     {"lr_scheduler_kwargs", "", "shape the schedule with --schedule and --warmup"},

@@ -36,15 +36,18 @@ class GradientSums {
   std::map<Tensor, Tensor> sums_;
 };
 
-// The nodes on a path from `xs` to `ys`, newest first.
-Tensors nodes_between(const Tensors& xs, const Tensors& ys) {
+// The nodes on a path from `xs` to `ys`, newest first, each with the rule that it needs.
+std::vector<std::pair<Tensor, const Rule*>> nodes_between(const Tensors& xs, const Tensors& ys) {
   std::set<Tensor> varying(xs.begin(), xs.end());
   const auto varies = [&](const Tensor& x) { return varying.contains(x); };
-  Tensors nodes;
+  std::vector<std::pair<Tensor, const Rule*>> nodes;
   for (const Tensor& first : walk(Function{xs, ys}).nodes) {
-    if (!first.node().rule || std::ranges::none_of(first.node().inputs, varies)) continue;
+    const Node& node = first.node();
+    if (!node.rule || std::ranges::none_of(node.inputs, varies)) continue;
     for (const Tensor& result : results_of(first)) varying.insert(result);
-    nodes.push_back(first);
+    const bool spares =
+        node.first_rule && std::none_of(node.inputs.begin() + 1, node.inputs.end(), varies);
+    nodes.emplace_back(first, spares ? &node.first_rule : &node.rule);
   }
   std::ranges::reverse(nodes);
   return nodes;
@@ -55,11 +58,11 @@ Tensors nodes_between(const Tensors& xs, const Tensors& ys) {
 Tensors pull_back(const Tensors& ys, const Tensors& xs, const Tensors& dys) {
   GradientSums gradients;
   for (size_t i = 0; i < ys.size(); ++i) gradients.add(ys[i], dys.at(i));
-  for (const Tensor& first : nodes_between(xs, ys)) {
+  for (const auto& [first, rule] : nodes_between(xs, ys)) {
     const Node& node = first.node();
     const Tensors results = results_of(first);
     if (!gradients.reached(results)) continue;
-    const Tensors dxs = node.rule(node.inputs, results, gradients.of(results));
+    const Tensors dxs = (*rule)(node.inputs, results, gradients.of(results));
     for (size_t i = 0; i < dxs.size(); ++i) gradients.add(node.inputs.at(i), dxs[i]);
   }
   return gradients.of(xs);

@@ -20,8 +20,9 @@ Tensor like(const Tensor& x, const Tensor& rows) {
 }
 
 Tensor narrow_product(const Projection& of) {
-  return einsum("ti,oi->to", as_rows(cuda::rounded(of.x)), cuda::rounded(of.weight),
-                /*rounds=*/true);
+  const Tensor product = einsum("ti,oi->to", as_rows(cuda::rounded(of.x)), cuda::rounded(of.weight),
+                                /*rounds=*/true);
+  return of.added ? product + as_rows(convert(of.added, product.type())) : product;
 }
 
 Tensors turned_heads(const Projection& qkv, const SelfAttentionPlan& plan) {
@@ -33,7 +34,8 @@ Tensors turned_heads(const Projection& qkv, const SelfAttentionPlan& plan) {
 }  // namespace
 
 Tensor Projection::operator()() const {
-  if (!current_target().joins_work()) return dense(x, weight, bias);
+  if (!current_target().joins_work())
+    return added ? dense(x, weight, bias) + added : dense(x, weight, bias);
   const Tensor product = like(x, narrow_product(*this));
   // The bias's gradient is summed from the rounded values, which the products need anyway.
   return with_rule({widen(product) + bias}, {product, bias}, [](auto& x, auto&, auto& dy) {

@@ -10,6 +10,7 @@ namespace octavo {
 // A dense layer and its input, not yet multiplied.
 struct Projection {
   Tensor x, weight, bias;
+  Tensor added;  // To the product, if anything is.
 
   // As `dense`, but a GPU rounds the product before it adds the bias.
   Tensor operator()() const;

@@ -26,7 +26,9 @@ Tensor sum_of_squares(const Tensors& xs) {
   return total;
 }
 
-AdamWeight adamw_update(const AdamWeight& old, const Tensor& gradient, const AdamStep& step) {
+AdamWeight adamw_update(const AdamWeight& old, const Tensor& gradient, const AdamStep& step,
+                        const AdamConstants& constants) {
+  const auto [beta1, beta2, epsilon] = constants;
   const Tensors state{old.weight, old.mean, old.square};
   require_shapes("adamw_update", shapes_of(state) == std::vector(3, gradient.shape()),
                  concat({state, {gradient}}));
@@ -37,17 +39,15 @@ AdamWeight adamw_update(const AdamWeight& old, const Tensor& gradient, const Ada
                            {gradient, convert(step.enabled, DType::kI32), step.gradient_scale,
                             step.decay, step.step_size, step.square_correction}}),
          .results = shapes_of(state),
-         .settings = {{"mean_rate", 1 - kAdamBeta1},
-                      {"square_rate", 1 - kAdamBeta2},
-                      {"epsilon", kAdamEpsilon}},
+         .settings = {{"mean_rate", 1 - beta1}, {"square_rate", 1 - beta2}, {"epsilon", epsilon}},
          .in_place = state.size()});
     return {next[0], next[1], next[2]};
   }
 
   const Tensor g = gradient * step.gradient_scale;
-  const Tensor mean = old.mean + (g - old.mean) * (1 - kAdamBeta1);
-  const Tensor square = old.square + (g * g - old.square) * (1 - kAdamBeta2);
-  const Tensor size = sqrt(square) * step.square_correction + kAdamEpsilon;
+  const Tensor mean = old.mean + (g - old.mean) * (1 - beta1);
+  const Tensor square = old.square + (g * g - old.square) * (1 - beta2);
+  const Tensor size = sqrt(square) * step.square_correction + epsilon;
   const Tensor weight = old.weight * step.decay - step.step_size * mean / size;
   return {select(step.enabled, weight, old.weight), select(step.enabled, mean, old.mean),
           select(step.enabled, square, old.square)};

@@ -8,10 +8,10 @@ namespace octavo {
 
 Tensor sum_of_squares(const Tensors& xs);
 
-// PyTorch's defaults.
-constexpr double kAdamBeta1 = 0.9;
-constexpr double kAdamBeta2 = 0.999;
-constexpr double kAdamEpsilon = 1e-8;
+// By default PyTorch's.
+struct AdamConstants {
+  double beta1 = 0.9, beta2 = 0.999, epsilon = 1e-8;
+};
 
 struct AdamWeight {
   Tensor weight, mean, square;
@@ -26,6 +26,7 @@ struct AdamStep {
   Tensor square_correction;  // 1 / sqrt(1 - beta2^step)
 };
 
-AdamWeight adamw_update(const AdamWeight& old, const Tensor& gradient, const AdamStep& step);
+AdamWeight adamw_update(const AdamWeight& old, const Tensor& gradient, const AdamStep& step,
+                        const AdamConstants& constants = {});
 
 }  // namespace octavo

@@ -60,18 +60,23 @@ Tensors call_kernel(const KernelCall& call) {
            "operand_layouts = {}, result_layouts = {}, output_operand_aliases = [{}]",
            call.name, fmt::join(settings, ", "), row_major_layouts(shapes_of(call.inputs)),
            row_major_layouts(call.results), fmt::join(aliases, ", ")),
-       .rule = call.rule});
+       .rule = call.rule,
+       .first_rule = call.first_rule});
 }
 
 Tensor differentiable_kernel(const std::string& name, const Tensors& inputs, const Shape& result,
-                             const KernelSettings& settings) {
+                             const KernelSettings& settings, const Rule& first_rule) {
   const auto rule = [name, settings](const Tensors& x, const Tensors& /*y*/, const Tensors& dy) {
     std::vector<Shape> gradients = shapes_of(x);
     std::erase_if(gradients, [](const Shape& shape) { return !is_float(shape.type); });
     return call_kernel({name + "_gradient", concat({x, dy}), gradients, settings});
   };
-  return call_kernel(
-      {.name = name, .inputs = inputs, .results = {result}, .settings = settings, .rule = rule})[0];
+  return call_kernel({.name = name,
+                      .inputs = inputs,
+                      .results = {result},
+                      .settings = settings,
+                      .rule = rule,
+                      .first_rule = first_rule})[0];
 }
 
 }  // namespace octavo

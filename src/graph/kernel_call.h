@@ -17,6 +17,7 @@ struct KernelCall {
   size_t in_place = 0;  // So many leading results overwrite the leading inputs.
   Rule rule;
   std::string text;  // A further setting.
+  Rule first_rule;
 };
 
 // Whether the program being traced should use a CPU kernel on `x` in place of the plain definition.
@@ -30,6 +31,6 @@ Tensors call_kernel(const KernelCall& call);
 // A kernel with one result, whose rule is the kernel NAME_gradient. That one takes the same inputs
 // and then the result's gradient, and gives a gradient for each float input. Those come first.
 Tensor differentiable_kernel(const std::string& name, const Tensors& inputs, const Shape& result,
-                             const KernelSettings& settings = {});
+                             const KernelSettings& settings = {}, const Rule& first_rule = {});
 
 }  // namespace octavo

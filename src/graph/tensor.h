@@ -64,7 +64,8 @@ struct Node {
   std::string attributes;         // As MLIR text.
   std::vector<Function> regions;  // Each uses nothing but its parameters.
   Rule rule;                      // Empty where no gradient flows.
-  uint64_t serial = 0;            // The node's age, set by add_node.
+  Rule first_rule;      // If given, it spares work where only the first input needs a gradient.
+  uint64_t serial = 0;  // The node's age, set by add_node.
 };
 
 constexpr const char* kPlaceholderOp = "placeholder";

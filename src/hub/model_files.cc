@@ -8,6 +8,7 @@
 #include <thread>
 
 #include "base/json.h"
+#include "base/lists.h"
 #include "base/strings.h"
 
 namespace octavo {
@@ -59,7 +60,10 @@ std::string cache_name(std::string name) {
 std::string cached_commit(const fs::path& cache) {
   if (!fs::exists(cache / "refs" / "main")) return "";
   std::string commit(trim(MappedFile(cache / "refs" / "main").bytes()));
-  return is_hex_id(commit) && fs::exists(cache / "snapshots" / commit / kConfig) ? commit : "";
+  const auto has = [&](const char* file) {
+    return fs::exists(cache / "snapshots" / commit / file);
+  };
+  return is_hex_id(commit) && (has(kConfig) || has(kAdapterConfigFile)) ? commit : "";
 }
 
 const fs::path& with_parents(const fs::path& path) {
@@ -106,7 +110,9 @@ void ModelFiles::open_repository() {
   const HubClient hub(settings_, name_, events_);
   std::optional<RemoteFile> config;
   try {
-    config = hub.look_up("main", kConfig, is_cached ? 1 : HubClient::kAttempts).file;
+    const int attempts = is_cached ? 1 : HubClient::kAttempts;
+    config = hub.look_up("main", kConfig, attempts).file;
+    if (!config) config = hub.look_up("main", kAdapterConfigFile, attempts).file;
   } catch (const NetworkError& error) {
     if (!is_cached) report_unreachable("the model " + name_, error);
   }
@@ -127,17 +133,24 @@ void ModelFiles::open_repository() {
   folder_ = cache_ / "snapshots" / commit_;
   // The new commit takes over only once it has all that the old one had, so that what worked
   // offline still does.
-  find(kConfig);
+  find_own(config->name);
   if (is_cached) {
-    for (const char* file : kTokenizerFileNames) find(file);
+    for (const char* file : kTokenizerFileNames) find_own(file);
   }
   const auto had = [&](const char* file) { return fs::exists(older / file); };
   if (std::ranges::any_of(kWeights, had)) find_weights();
+  for (const char* file : {kAdaptedConfigFile, kAdapterConfigFile, kAdapterWeightsFile}) {
+    if (had(file)) find_own(file);
+  }
   write_file(with_parents(cache_ / "refs" / "main"), commit_);
 }
 
 fs::path ModelFiles::config() const {
-  if (const auto file = find(kConfig)) return *file;
+  if (const auto file = find_own(kConfig)) return *file;
+  if (const auto adapted = base()) {
+    const auto own = find_own(kAdaptedConfigFile);
+    return own ? *own : adapted->config();
+  }
   if (fs::exists(folder_ / "model" / kConfig)) {
     report_missing(kConfig, "its model is in " + (folder_ / "model").string());
   }
@@ -153,6 +166,12 @@ fs::path ModelFiles::config() const {
 
 std::vector<fs::path> ModelFiles::weights() const {
   if (auto files = find_weights(); !files.empty()) return files;
+  if (const auto adapted = base()) {
+    auto own = find_own(kAdapterWeightsFile);
+    if (!own) own = find_own("adapter_model.bin");
+    if (!own) report_missing(kAdapterWeightsFile, "fetch or save the adapter again");
+    return concat({adapted->weights(), {*own, folder_ / kAdapterConfigFile}});
+  }
   report_missing("model.safetensors or pytorch_model.bin",
                  "load it in transformers, call save_pretrained, and give that folder");
 }
@@ -160,15 +179,38 @@ std::vector<fs::path> ModelFiles::weights() const {
 TokenizerFiles ModelFiles::tokenizer() const {
   TokenizerFiles files;
   for (const char* name : kTokenizerFileNames) {
-    if (const auto file = find(name)) files[name] = *file;
+    if (const auto file = find_own(name)) files[name] = *file;
   }
-  if (!has_vocabulary(files)) {
-    report_missing("tokenizer.json or vocabulary", "save its tokenizer into the same folder");
-  }
-  return files;
+  if (has_vocabulary(files)) return files;
+  if (const auto adapted = base()) return adapted->tokenizer();
+  report_missing("tokenizer.json or vocabulary", "save its tokenizer into the same folder");
 }
 
 std::optional<fs::path> ModelFiles::find(const std::string& file) const {
+  if (auto own = find_own(file); own || !fs::exists(folder_ / kAdapterConfigFile)) return own;
+  const auto adapted = base();
+  return adapted ? adapted->find(file) : std::nullopt;
+}
+
+std::optional<ModelFiles> ModelFiles::base() const {
+  const auto has = [&](const char* file) { return fs::exists(folder_ / file); };
+  const auto config =
+      std::ranges::any_of(kWeights, has) ? std::nullopt : find_own(kAdapterConfigFile);
+  if (!config) return std::nullopt;
+  const Json name = member<Json>(read_json(*config), "base_model_name_or_path").value_or(Json());
+  try {
+    if (!name.is_string()) throw InputError("it names none");
+    ModelFiles adapted(name, events_);
+    if (adapted.find_own(kConfig) && !adapted.find_weights().empty()) return adapted;
+    throw InputError("{} is not a whole model", quote(adapted.name()));
+  } catch (const InputError& error) {
+    const std::string_view reason = error.what();
+    throw InputError("the adapter {} needs its base model: {}\nset base_model_name_or_path in {}",
+                     name_, reason.substr(0, reason.find('\n')), config->string());
+  }
+}
+
+std::optional<fs::path> ModelFiles::find_own(const std::string& file) const {
   if (fs::exists(folder_ / file)) return folder_ / file;
   const fs::path absent = cache_ / ".no_exist" / commit_ / file;
   if (!hub_ || fs::exists(absent)) return std::nullopt;
@@ -192,7 +234,7 @@ std::optional<fs::path> ModelFiles::find(const std::string& file) const {
 
 std::vector<fs::path> ModelFiles::find_weights() const {
   for (const char* name : kWeights) {
-    if (const auto file = find(name)) {
+    if (const auto file = find_own(name)) {
       return file->extension() == ".json" ? find_shards(*file) : std::vector{*file};
     }
   }
@@ -202,7 +244,7 @@ std::vector<fs::path> ModelFiles::find_weights() const {
 std::vector<fs::path> ModelFiles::find_shards(const fs::path& index) const {
   std::vector<fs::path> shards;
   for (const std::string& name : shard_names(index)) {
-    const auto shard = find(name);
+    const auto shard = find_own(name);
     if (!shard) report_missing(name, "its index lists that shard; fetch or save the model again");
     shards.push_back(*shard);
   }

@@ -12,22 +12,36 @@
 
 namespace octavo {
 
+// A PEFT adapter has these two in place of weights. Whatever else it lacks is its base model's.
+constexpr const char* kAdapterConfigFile = "adapter_config.json";
+constexpr const char* kAdapterWeightsFile = "adapter_model.safetensors";
+// What Octavo's adapters have as their config.json. With that name, transformers would take the
+// folder for a whole model.
+constexpr const char* kAdaptedConfigFile = "model_config.json";
+
 class ModelFiles {
  public:
   // `name` is a folder, or else a name on the Hub. `events` must outlive this object.
   ModelFiles(std::string name, const Events& events);
 
   const std::string& name() const { return name_; }
+  const fs::path& folder() const { return folder_; }
   bool is_local() const { return cache_.empty(); }
 
   // Each of these downloads what it needs, and says what to do if the model lacks it.
   fs::path config() const;
-  std::vector<fs::path> weights() const;  // One file, or all the shards, of the best format.
+  // One file, or all the shards, of the best format. Then come any adapter's weights and its
+  // config.
+  std::vector<fs::path> weights() const;
   TokenizerFiles tokenizer() const;
 
   std::optional<fs::path> find(const std::string& file) const;  // Any other, if it is there.
 
+  // The model that this one is an adapter for, if it is one.
+  std::optional<ModelFiles> base() const;
+
  private:
+  std::optional<fs::path> find_own(const std::string& file) const;
   void open_repository();
   std::vector<fs::path> find_weights() const;
   std::vector<fs::path> find_shards(const fs::path& index) const;

@@ -49,6 +49,12 @@ void StoredTensors::add(const fs::path& path) try {
       path.string(), quote(global.what()));
 }
 
+std::vector<std::string> StoredTensors::names() const {
+  std::vector<std::string> all;
+  for (const auto& [name, record] : records_) all.push_back(name);
+  return all;
+}
+
 Array StoredTensors::read_rows(const std::string& name, int64_t first, int64_t count) const {
   TensorRecord rows = floats(name);
   if (rows.dims.size() != 2 || first < 0 || count < 0 || count > rows.dims[0] - first) {

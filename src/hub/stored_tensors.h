@@ -14,6 +14,7 @@ class StoredTensors {
   // For messages: the file, or the folder of the shards.
   const fs::path& path() const { return path_; }
   bool contains(const std::string& name) const { return records_.contains(name); }
+  std::vector<std::string> names() const;
   const Dims& dims(const std::string& name) const { return at(name).dims; }
 
   // In fp32, from fp32, fp16 or bf16. Any other type is an error. Threads may read at once.

@@ -108,7 +108,7 @@ bool ExportRecord::vouches_for(const fs::path& file, const std::string& name) co
 }
 
 std::optional<std::string> change_since_export(const Pretrained& model) {
-  const ExportRecord record(model.files.config().parent_path());
+  const ExportRecord record(model.files.folder());
   if (record.step() == 0 && !record.covers_all()) return std::nullopt;
   Names changed;
   if (!record.vouches_for(model.files.weights()[0], kWeightsFile)) {

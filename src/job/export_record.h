@@ -8,6 +8,7 @@ namespace octavo {
 constexpr const char* kConfigFile = "config.json";
 constexpr const char* kWeightsFile = "model.safetensors";
 constexpr const char* kCardFile = "README.md";
+constexpr const char* kAdapterFolder = "adapter";
 constexpr const char* kSweepFormat = "octavo-sweep";
 
 // Within the folder of a cross-validation: that of a fold, counted from 0, and all that are there.

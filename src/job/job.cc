@@ -1,9 +1,7 @@
 #include "job/job.h"
 
-#include <cmath>
-
 #include "base/strings.h"
-#include "models/model.h"
+#include "job/weight_rules.h"
 #include "models/module_head.h"
 #include "tasks/head_metadata.h"
 
@@ -37,35 +35,9 @@ void check_module(const Settings& settings) {
   }
 }
 
-void check_freeze(int64_t frozen, const ModelConfig& config) {
-  const int64_t layers = std::ssize(config.layers);
-  if (frozen > layers) {
-    throw InputError(
-        "--freeze {0} is more than the model's {1}\npass --freeze {2} to train the head alone",
-        frozen, counted(layers, "layer"), layers);
-  }
-  if (config.shares_layers && frozen > 0 && frozen < layers) {
-    throw InputError(
-        "--freeze {} cannot part this model's layers, which share their weights\n"
-        "pass --freeze 0 for the embeddings, or --freeze {} to train the head alone",
-        frozen, layers);
-  }
-}
-
-// The head learns at the run's rate, and each level below it at --layer-decay times the one above.
-// As in Trainer, all decay but the biases and the norms.
-WeightRule rule_of(const WeightSpec& spec, const ModelConfig& config, const Settings& settings) {
-  const double scale = std::pow(settings.layer_decay, std::ssize(config.layers) + 1 - spec.level);
-  const WeightRule usual{.is_frozen = settings.freeze >= spec.level,
-                         .decays = spec.is_matrix() && spec.role != WeightSpec::Role::kBias,
-                         .rate_scale = static_cast<float>(scale)};
-  return config.head.module ? config.head.module->rule_of(spec, usual) : usual;
-}
-
 ModelSpec specify_model(const Settings& settings, const Corpus& corpus,
                         const std::shared_ptr<const Pretrained>& base, const Events& events) {
   const TaskSpec& task = corpus.task->spec();
-  check_freeze(settings.freeze.value_or(0), base->config);
   check_custom(settings, *task.info);
   if (base->config.head.module) check_module(settings);
   const HeadMetadata earlier = HeadMetadata::read_for(*base, *task.info);
@@ -73,6 +45,7 @@ ModelSpec specify_model(const Settings& settings, const Corpus& corpus,
       settings.pooling.empty() ? earlier.pooling : parse_pooling(settings.pooling);
   ModelConfig config =
       with_head(base->config, task, pooling, settings.custom.head, earlier.normalises);
+  config.adapters = adapters_for(settings, config);
   config.window = corpus.truncation.window();
   if (settings.dropout) config.dropout.set_all(static_cast<float>(*settings.dropout));
   if (settings.head_dropout) config.dropout.set_heads(static_cast<float>(*settings.head_dropout));
@@ -80,8 +53,7 @@ ModelSpec specify_model(const Settings& settings, const Corpus& corpus,
           .pooling = pooling,
           .custom_head = settings.custom.head ? settings.custom.name : "",
           .config = config,
-          .parameters = parameters_of(
-              config, [&](const WeightSpec& spec) { return rule_of(spec, config, settings); }),
+          .parameters = parameters_for(settings, config),
           .loss = ask_for_loss(settings, corpus, config, events)};
 }
 

@@ -15,7 +15,7 @@ struct ModelSpec {
   std::shared_ptr<const Pretrained> base;
   Pooling pooling = Pooling::kFirst;  // Of a text.
   std::string custom_head;            // Its name, if it is one.
-  ModelConfig config;                 // The base's, with this run's head and dropout.
+  ModelConfig config;                 // The base's, with this run's head, adapters and dropout.
   Parameters parameters;
   std::shared_ptr<const StepLoss> loss;  // The caller's, if it has one.
 };

@@ -101,6 +101,8 @@ LoadedJob load_weights(const Job& job, const Events& events) {
   events.begin(Phase::kLoadingWeights);
   const std::optional<TaskSpec> kept = keep_head(job, earlier, stored, events);
   const Names fresh = stored.renew_head(kept.has_value(), job.settings.seed);
+  stored.renew_layers(job.settings.reinit_layers, job.settings.seed);
+  if (config.adapters) stored.start_adapters(job.settings.seed);
   const auto [encoder_hash, head_hash] = hash_weights(stored, job.model);
 
   TaskSpec task = kept.value_or(job.corpus.task->spec());

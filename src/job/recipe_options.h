@@ -8,9 +8,10 @@ namespace octavo {
 
 struct RecipeOptions {
   SettingList recipe_settings() {
-    return under("Recipes", concat({sweepable(concat({update_settings(), adapter_settings(),
-                                                      loss_settings()})),
-                                    teacher_settings()}));
+    return under(
+        "Recipes",
+        concat({sweepable(concat({update_settings(), adapter_settings(), loss_settings()})),
+                teacher_settings()}));
   }
 
   double ema = 0;
@@ -18,6 +19,8 @@ struct RecipeOptions {
   std::optional<double> adversarial_size, adversarial_start;
   int64_t reinit_layers = 0;
   std::optional<double> head_learning_rate;
+
+  bool is_adversarial() const { return adversarial != "none"; }
 
   SettingList update_settings() {
     return {{.flag = "--ema",
@@ -79,7 +82,6 @@ struct RecipeOptions {
              .help = "The dense layers to adapt, by the ends of their names as in PEFT, or "
                      "all-linear",
              .usual = "those of the queries and the values",
-             .list = ListForm::kOnce,
              .needs = {"--lora"}}};
   }
 

@@ -9,10 +9,7 @@
 namespace octavo {
 namespace {
 
-// For a run that names neither. bench/defaults.py is what they rest on.
-struct DefaultSchedule {
-  double learning_rate, epochs;
-};
+// The default rate and epochs rest on bench/defaults.py, and LoRA's on bench/recipes.py.
 
 // Narrow models need higher rates. It has one digit.
 double rate_for(int64_t width, double at_768, double power) {
@@ -27,14 +24,15 @@ double epochs_for(int64_t steps_per_epoch, double enough_steps, double most) {
 
 // A new head of many outputs has far to go before it tells them all apart. One of few soon
 // overfits.
-DefaultSchedule default_schedule(int64_t width, int64_t outputs, int64_t steps_per_epoch) {
-  const double rate = rate_for(width, 3e-5, 1.25);
-  if (outputs > 20) return {2 * rate, epochs_for(steps_per_epoch, 2000, 40)};
-  return {rate, epochs_for(steps_per_epoch, 500, 20)};
+bool has_many_outputs(const ModelConfig& config) {
+  return !config.head.is_pretrained() && config.head.outputs > 20;
 }
 
-DefaultSchedule version_1_schedule(int64_t width, int64_t steps_per_epoch) {
-  return {rate_for(width, 4e-5, 1.5), epochs_for(steps_per_epoch, 200, 20)};
+double default_epochs(const Settings& settings, const ModelConfig& config,
+                      int64_t steps_per_epoch) {
+  if (settings.is_version_1()) return epochs_for(steps_per_epoch, 200, 20);
+  return has_many_outputs(config) ? epochs_for(steps_per_epoch, 2000, 40)
+                                  : epochs_for(steps_per_epoch, 500, 20);
 }
 
 // Rounds up, as Trainer does.
@@ -42,22 +40,39 @@ int64_t steps_in(double share, int64_t steps) {
   return static_cast<int64_t>(std::ceil(share * static_cast<double>(steps)));
 }
 
+// Below 1 it is a fraction of the run.
+int64_t as_steps(double amount, int64_t steps) {
+  return amount < 1 ? steps_in(amount, steps) : static_cast<int64_t>(amount);
+}
+
+// The steps before this one, as the schedule counts them.
+double steps_before(int64_t step, const std::optional<ScheduleFit>& fit) {
+  return fit ? fit->position_after(step - 1) : static_cast<double>(step - 1);
+}
+
 }  // namespace
+
+double peak_rate(const Settings& settings, const ModelConfig& config) {
+  if (settings.learning_rate) return *settings.learning_rate;
+  if (settings.is_version_1()) return rate_for(config.width, 4e-5, 1.5);
+  const double rate = rate_for(config.width, 3e-5, 1.25);
+  return rate * (has_many_outputs(config) ? 2 : 1) * (config.adapters ? 10 : 1);
+}
 
 Schedule make_schedule(const Settings& settings, const ModelConfig& config, int64_t steps_per_epoch,
                        const Events& events) {
-  const DefaultSchedule usual =
-      settings.is_version_1()
-          ? version_1_schedule(config.width, steps_per_epoch)
-          : default_schedule(config.width, config.head.is_pretrained() ? 0 : config.head.outputs,
-                             steps_per_epoch);
-  const double epochs = settings.epochs.value_or(usual.epochs);
+  const double epochs = settings.epochs.value_or(default_epochs(settings, config, steps_per_epoch));
   const int64_t steps = settings.max_steps.value_or(steps_in(epochs, steps_per_epoch));
   Schedule schedule{.kind = settings.schedule,
-                    .peak = settings.learning_rate.value_or(usual.learning_rate),
-                    .warmup_steps = settings.warmup < 1 ? steps_in(settings.warmup, steps)
-                                                        : static_cast<int64_t>(settings.warmup),
+                    .peak = peak_rate(settings, config),
+                    .warmup_steps = as_steps(settings.warmup, steps),
                     .steps = steps};
+  if (settings.is_adversarial()) {
+    schedule.plain_steps = as_steps(settings.adversarial_start.value_or(0), steps);
+    if (*schedule.plain_steps >= steps) {
+      events.note("the run ends before its first adversarial step; see --adversarial-start");
+    }
+  }
   if (const std::optional<int> devices = settings.rate_devices) {
     const double unscaled = schedule.peak;
     schedule.peak *= settings.scale_learning_rate == "sqrt" ? std::sqrt(*devices) : *devices;
@@ -77,11 +92,15 @@ double ScheduleFit::position_after(int64_t step) const {
 
 ScheduleFit Schedule::fitted(int64_t step, int64_t end,
                              const std::optional<ScheduleFit>& fit) const {
-  return {step, fit ? fit->position_after(step) : static_cast<double>(step), end, steps};
+  return {step, steps_before(step + 1, fit), end, steps};
+}
+
+bool Schedule::is_adversarial(int64_t step, const std::optional<ScheduleFit>& fit) const {
+  return plain_steps && steps_before(step, fit) >= static_cast<double>(*plain_steps);
 }
 
 double Schedule::rate(int64_t step, const std::optional<ScheduleFit>& fit) const {
-  const double done = fit ? fit->position_after(step - 1) : static_cast<double>(step - 1);
+  const double done = steps_before(step, fit);
   const auto warmup = static_cast<double>(warmup_steps);
   if (done < warmup) return peak * done / warmup;
   const double progress = (done - warmup) / std::max(1.0, static_cast<double>(steps) - warmup);

@@ -23,12 +23,17 @@ struct Schedule {
   double peak = 0;
   int64_t warmup_steps = 0;
   int64_t steps = 0;
+  std::optional<int64_t> plain_steps;  // Before the adversarial ones, if there are any.
 
   // Steps count from 1. With a warm-up, the first has a rate of 0.
   double rate(int64_t step, const std::optional<ScheduleFit>& fit = {}) const;
+  bool is_adversarial(int64_t step, const std::optional<ScheduleFit>& fit = {}) const;
   // Goes on after `step` from where `fit` has led, and reaches the same last rate at `end`.
   ScheduleFit fitted(int64_t step, int64_t end, const std::optional<ScheduleFit>& fit) const;
 };
+
+// Before it is scaled for the devices.
+double peak_rate(const Settings& settings, const ModelConfig& config);
 
 // What the settings leave open is chosen by the model and the size of the data.
 Schedule make_schedule(const Settings& settings, const ModelConfig& config, int64_t steps_per_epoch,

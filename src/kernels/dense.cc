@@ -125,13 +125,24 @@ void dense_forward(const Dense& in, const float* bias, float* y, const Workers& 
   workers.for_each(product.tasks(), [&](int64_t task) { product.run(task); });
 }
 
+Product input_gradient(const Dense& in, const DenseGradient& d, const Workers& workers) {
+  return {View::row_major(d.dy, in.rows, in.outputs),
+          View::row_major(in.weight, in.outputs, in.inputs),
+          {d.dx, in.inputs, in.inputs},
+          workers};
+}
+
+void dense_to_input(const Dense& in, const DenseGradient& d, const Workers& workers) {
+  const Product dx = input_gradient(in, d, workers);
+  workers.for_each(dx.tasks(), [&](int64_t task) { dx.run(task); });
+}
+
 // All in one list of tasks, so that threads wait for each other once, and the small ones come last.
 void dense_backward(const Dense& in, const DenseGradient& d, const Workers& workers) {
   const View dy = View::row_major(d.dy, in.rows, in.outputs);
   const Product d_weight(dy.transposed(), View::row_major(in.x, in.rows, in.inputs),
                          {d.d_weight, in.inputs, in.inputs}, workers);
-  const Product dx(dy, View::row_major(in.weight, in.outputs, in.inputs),
-                   {d.dx, in.inputs, in.inputs}, workers);
+  const Product dx = input_gradient(in, d, workers);
   const Cut d_bias{in.outputs, kLineFloats,
                    std::min<int64_t>(workers.threads, divide_up(in.outputs, kLineFloats))};
   workers.for_each(d_weight.tasks() + dx.tasks() + d_bias.parts, [&](int64_t task) {
@@ -152,6 +163,7 @@ namespace octavo::kernels {
 
 HWY_EXPORT(dense_forward);
 HWY_EXPORT(dense_backward);
+HWY_EXPORT(dense_to_input);
 
 void dense(const Dense& in, const float* bias, float* y, const Workers& workers) {
   HWY_DYNAMIC_DISPATCH(dense_forward)(in, bias, y, workers);
@@ -159,6 +171,10 @@ void dense(const Dense& in, const float* bias, float* y, const Workers& workers)
 
 void dense_gradient(const Dense& in, const DenseGradient& d, const Workers& workers) {
   HWY_DYNAMIC_DISPATCH(dense_backward)(in, d, workers);
+}
+
+void dense_input_gradient(const Dense& in, const DenseGradient& d, const Workers& workers) {
+  HWY_DYNAMIC_DISPATCH(dense_to_input)(in, d, workers);
 }
 
 }  // namespace octavo::kernels

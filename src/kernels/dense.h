@@ -20,5 +20,7 @@ struct DenseGradient {
 
 void dense(const Dense& in, const float* bias, float* y, const Workers& workers);
 void dense_gradient(const Dense& in, const DenseGradient& d, const Workers& workers);
+// Only d.dx, for which it does not read in.x.
+void dense_input_gradient(const Dense& in, const DenseGradient& d, const Workers& workers);
 
 }  // namespace octavo::kernels

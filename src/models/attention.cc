@@ -2,6 +2,7 @@
 // three, and with rotary or relative positions.
 #include <cmath>
 
+#include "models/adapters.h"
 #include "models/encoder.h"
 
 namespace octavo {
@@ -24,6 +25,17 @@ Hidden in_one_row(const Hidden& in) {
           {reshape(in.places.examples, {1, -1}), reshape(in.places.positions, {1, -1})}};
 }
 
+// Of one input, which is as wide as each result.
+Projection side_by_side(const Projection& q, const Projection& k, const Projection& v) {
+  Projection all{q.x, concatenate({q.weight, k.weight, v.weight}, 0),
+                 concatenate({q.bias, k.bias, v.bias})};
+  const auto added = [](const Projection& of) {
+    return of.added ? of.added : full({DType::kF32, of.x.dims()}, 0);
+  };
+  if (q.added || k.added || v.added) all.added = concatenate({added(q), added(k), added(v)});
+  return all;
+}
+
 }  // namespace
 
 SelfAttention::SelfAttention(const Weights& weights, const ModelConfig& config,
@@ -32,8 +44,8 @@ SelfAttention::SelfAttention(const Weights& weights, const ModelConfig& config,
   const EncoderNames& names = config.family->names;
   const auto dense = [&](std::string_view name, int64_t parts = 1) {
     return name.empty() ? Dense()
-                        : Dense(weights / name, config.width, parts * config.width,
-                                config.has_bias.attention);
+                        : adapted_dense(weights, name, {parts * config.width, config.width},
+                                        config.has_bias.attention, config);
   };
   query_ = dense(names.query, names.key.empty() ? 3 : 1);
   key_ = dense(names.key);
@@ -50,20 +62,19 @@ SelfAttention::SelfAttention(const Weights& weights, const ModelConfig& config,
 
 Projection SelfAttention::operator()(const Stream& in, const Noise& noise) const {
   const bool joins = current_target().joins_work();
-  if (!joins && !config_.relative) return project(output_, with_three_products(in, noise));
+  if (!joins && !config_.relative) {
+    return project(output_, with_three_products(in, noise), noise.fork(in.places));
+  }
   // Every token attends, even if few are wanted. That saves launches, and keeps the distances
   // between tokens those of their rows.
   const Hidden& all = in.context();
   const Tensor x = joins ? with_one_product(all, noise) : with_three_products({all}, noise);
-  return project(output_, in.picks ? pick(x, in.picks) : x);
+  return project(output_, in.picks ? pick(x, in.picks) : x, noise.fork(in.places));
 }
 
 Tensor SelfAttention::with_one_product(const Hidden& in, const Noise& noise) const {
-  Projection qkv = project(query_, in.x);
-  if (key_) {
-    qkv.weight = concatenate({query_.weight, key_.weight, value_.weight}, 0);
-    qkv.bias = concatenate({query_.bias, key_.bias, value_.bias});
-  }
+  const auto by = [&](const Dense& layer) { return project(layer, in.x, noise.fork(in.places)); };
+  const Projection qkv = key_ ? side_by_side(by(query_), by(key_), by(value_)) : by(query_);
   SelfAttentionPlan plan{config_.heads, in.places, spec_.reach, dropout(noise, in.places)};
   if (spec_.rotary_base > 0) {
     plan.turn = [&](const Tensor& x) { return rotate(x, in.places.positions, spec_.rotary_base); };
@@ -74,9 +85,12 @@ Tensor SelfAttention::with_one_product(const Hidden& in, const Noise& noise) con
 
 Tensor SelfAttention::with_three_products(const Stream& in, const Noise& noise) const {
   const Hidden context = in.all ? in_one_row(*in.all) : in.context();
-  Tensors qkv = key_ ? Tensors{query_(in.x), key_(context.x), value_(context.x)}
-                     : split(query_(context.x), 3);
-  if (!key_ && in.picks) qkv[0] = split(query_(in.x), 3)[0];
+  const auto by = [&](const Dense& layer, const Hidden& of) {
+    return layer(of.x, noise.fork(of.places));
+  };
+  Tensors qkv = key_ ? Tensors{by(query_, in), by(key_, context), by(value_, context)}
+                     : split(by(query_, context), 3);
+  if (!key_ && in.picks) qkv[0] = split(by(query_, in), 3)[0];
   for (Tensor& x : qkv) x = reshape(x, {x.dim(0), x.dim(1), config_.heads, -1});
   if (spec_.rotary_base > 0) {
     qkv[0] = rotate(qkv[0], in.places.positions, spec_.rotary_base);
@@ -95,9 +109,9 @@ RelativeTerms SelfAttention::relative_terms(const Hidden& in, const Noise& noise
   }
   const auto projected = [&](const Dense& layer, const Distances& distances) {
     // A step's examples all lose the same elements of the table.
-    const Dropout dropout =
-        noise.fork(distances.rows).dropout(kRelativeTable, config_.dropout.embeddings);
-    const Tensor x = layer ? layer(dropout(distances.values)) : zeros_like(distances.values);
+    const Noise rows = noise.fork(distances.rows);
+    const Dropout dropout = rows.dropout(kRelativeTable, config_.dropout.embeddings);
+    const Tensor x = layer ? layer(dropout(distances.values), rows) : zeros_like(distances.values);
     return reshape(x, {x.dim(0), config_.heads, -1});
   };
   const int terms = 1 + (relative_key_ ? 1 : 0) + (relative_query_ ? 1 : 0);

@@ -6,7 +6,7 @@
 namespace octavo {
 namespace {
 
-constexpr std::string_view kPoolingNames[] = {"cls", "mean", "mean-max", "none"};
+constexpr std::string_view kPoolingNames[] = {"cls", "mean", "mean-max", "attention", "none"};
 
 }  // namespace
 
@@ -37,16 +37,18 @@ std::optional<float> DropoutRates::of_head(HeadKind kind) const {
 std::string_view to_string(Pooling pooling) { return kPoolingNames[static_cast<int>(pooling)]; }
 
 Pooling parse_pooling(std::string_view name) {
-  for (const Pooling pooling : {Pooling::kFirst, Pooling::kMean, Pooling::kMeanMax}) {
+  for (const Pooling pooling :
+       {Pooling::kFirst, Pooling::kMean, Pooling::kMeanMax, Pooling::kAttention}) {
     if (to_string(pooling) == name) return pooling;
   }
-  throw InputError("there is no pooling {}\nchoose cls, mean or mean-max", quote(name));
+  throw InputError("there is no pooling {}\nchoose cls, mean, mean-max or attention", quote(name));
 }
 
 bool ModelConfig::has_standard_head() const {
   if (head.is_users()) return false;
   if (head.kind == HeadKind::kEmbedding) return true;
-  return head.pooling == Pooling::kMean ? can_pool_mean : head.pooling != Pooling::kMeanMax;
+  if (head.pooling == Pooling::kMean) return can_pool_mean;
+  return head.pooling == Pooling::kFirst || head.pooling == Pooling::kNone;
 }
 
 const HeadPlan& ModelConfig::head_plan() const {
@@ -71,6 +73,7 @@ ModelConfig parse_config(const Json& json, const std::string& model_name) {
   read.require("auto_map", Json());  // The model would run code of its own.
   ModelConfig config = family.read(read);
   config.family = &family;
+  config.layer_deviation = read.get("initializer_range", 0.02F);
   config.ties_words = read.get("tie_word_embeddings", Json()) != false;
   if (config.width % config.heads != 0) read.damaged("the heads do not divide the width");
   if (config.padding_id < 0 || config.padding_id >= config.vocabulary) {

@@ -107,10 +107,10 @@ struct DropoutRates {
   std::optional<float> of_head(HeadKind kind) const;
 };
 
-// How a head reads an example: as one vector made in one of three ways, or token by token.
-enum class Pooling { kFirst, kMean, kMeanMax, kNone };
+// How a head reads an example: as one vector made in one of four ways, or token by token.
+enum class Pooling { kFirst, kMean, kMeanMax, kAttention, kNone };
 
-// "cls", "mean" or "mean-max".
+// "cls", "mean", "mean-max" or "attention".
 std::string_view to_string(Pooling pooling);
 Pooling parse_pooling(std::string_view name);
 
@@ -130,6 +130,17 @@ struct HeadConfig {
   bool is_pretrained() const { return kind == HeadKind::kWords || kind == HeadKind::kEmbedding; }
   // Whether the user has made it, so that nothing is known of its layers.
   bool is_users() const { return custom || module; }
+};
+
+// LoRA's, which every layer has alike.
+struct Adapters {
+  int64_t rank = 0;
+  double alpha = 0;
+  float dropout = 0;
+  Names parts;  // The dense layers that have one, as EncoderNames has them.
+
+  explicit operator bool() const { return rank > 0; }
+  double scale() const { return alpha / static_cast<double>(rank); }
 };
 
 // How the layers are traced. It changes what a step costs, and its result only by rounding.
@@ -171,8 +182,10 @@ struct ModelConfig {
   } has_bias;
   DropoutRates dropout;
   float initial_deviation = 0;  // Of a new head's weights.
+  float layer_deviation = 0;    // Of a new layer's.
   bool can_pool_mean = false;   // In transformers.
   HeadConfig head;
+  Adapters adapters;
   // If it is not 0, an example of more tokens is several windows of one length, end to end. The
   // model reads each by itself, and gives the mean of their logits.
   int64_t window = 0;
@@ -180,6 +193,10 @@ struct ModelConfig {
 
   // The most tokens that attend to each other, in an example of so many.
   int64_t attended(int64_t tokens) const { return window > 0 ? std::min(tokens, window) : tokens; }
+
+  bool is_in_top_layers(const WeightSpec& spec, int64_t count) const {
+    return spec.level > std::ssize(layers) - count && spec.level <= std::ssize(layers);
+  }
 
   // The most tokens in one text or window.
   int64_t longest() const { return positions - (counts_from_padding ? padding_id + 1 : 0); }

@@ -42,7 +42,8 @@ double forward_flops(const ModelConfig& config, std::span<const int32_t> lengths
 }
 
 double training_flops(const ModelConfig& config, int64_t tokens) {
-  return flops_from(0, config, tokens) + 2 * flops_from(config.form.frozen, config, tokens);
+  const double gradients = config.adapters ? 1 : 2;  // Of each product's input, and of its weight.
+  return flops_from(0, config, tokens) + gradients * flops_from(config.form.frozen, config, tokens);
 }
 
 bool has_attention_kernel(const Target& target, const ModelConfig& config) {

@@ -1,5 +1,7 @@
 #include "models/encoder.h"
 
+#include "models/adapters.h"
+
 namespace octavo {
 namespace {
 
@@ -22,33 +24,37 @@ EncoderLayer::EncoderLayer(const Weights& weights, const ModelConfig& config, si
   if (!config.is_pre_norm || index > 0) {
     attention_norm_ = config.norm(weights / names.attention_norm);
   }
-  up_ = {weights / names.up, config.width, (config.is_gated ? 2 : 1) * config.feed_forward,
-         has_bias};
-  down_ = {weights / names.down, config.feed_forward, config.width, has_bias};
+  const int64_t inner = config.feed_forward, gates = config.is_gated ? inner : 0;
+  up_ = adapted_dense(weights, names.up, {inner + gates, config.width}, has_bias, config);
+  down_ = adapted_dense(weights, names.down, {config.width, inner}, has_bias, config);
   feed_forward_norm_ = config.norm(weights / names.feed_forward_norm);
 }
 
 // A Projection is a dense layer that is still to be multiplied, so that a GPU can fuse what
 // follows.
 Tensor EncoderLayer::operator()(const Stream& in, const Noise& noise) const {
-  const LayerDropout dropout(noise.fork(in.places), config_.dropout);
+  const Noise tokens = noise.fork(in.places);
+  const LayerDropout dropout(tokens, config_.dropout);
   if (config_.is_pre_norm) {
     const Tensor x = in.x + dropout.attended(attention_(in.normalised(attention_norm_), noise)());
-    return x + dropout.output(feed_forward(feed_forward_norm_(x), dropout.inner)());
+    return x + dropout.output(feed_forward(feed_forward_norm_(x), tokens, dropout.inner)());
   }
   // Each is norm(x + dropout(branch)).
   const Tensor x = residual_norm(in.x, attention_(in, noise), dropout.attended, attention_norm_);
-  return residual_norm(x, feed_forward(x, dropout.inner), dropout.output, feed_forward_norm_);
+  return residual_norm(x, feed_forward(x, tokens, dropout.inner), dropout.output,
+                       feed_forward_norm_);
 }
 
-Projection EncoderLayer::feed_forward(const Tensor& x, const Dropout& dropout) const {
-  const Projection inner = project(up_, x);
+Projection EncoderLayer::feed_forward(const Tensor& x, const Noise& tokens,
+                                      const Dropout& dropout) const {
+  const Projection inner = project(up_, x, tokens);
   if (config_.is_gated) {
     const Tensors halves = split(inner(), 2);  // GeGLU (Shazeer, 2020).
-    return project(down_, dropout(activate(halves[0], config_.activation) * halves[1]));
+    return project(down_, dropout(activate(halves[0], config_.activation) * halves[1]), tokens);
   }
   const bool fuses = config_.activation == Activation::kGelu;
-  return project(down_, dropout(fuses ? gelu(inner) : activate(inner(), config_.activation)));
+  return project(down_, dropout(fuses ? gelu(inner) : activate(inner(), config_.activation)),
+                 tokens);
 }
 
 Convolution::Convolution(const Weights& weights, const ModelConfig& config) : config_(config) {

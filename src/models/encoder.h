@@ -72,7 +72,7 @@ class EncoderLayer {
   Tensor operator()(const Stream& in, const Noise& noise) const;
 
  private:
-  Projection feed_forward(const Tensor& x, const Dropout& dropout) const;
+  Projection feed_forward(const Tensor& x, const Noise& tokens, const Dropout& dropout) const;
 
   const ModelConfig& config_;
   SelfAttention attention_;
@@ -101,11 +101,12 @@ enum DropoutSite {
   kFeedForwardOutput,
   kFeedForwardInner,
   kRelativeTable,
-  kConvolved
+  kConvolved,
+  kFirstAdapter
 };
 
-inline Projection project(const Dense& layer, const Tensor& x) {
-  return {x, layer.weight, layer.bias};
+inline Projection project(const Dense& layer, const Tensor& x, const Noise& tokens) {
+  return {x, layer.weight, layer.bias, layer.adapter(x, tokens)};
 }
 
 }  // namespace octavo

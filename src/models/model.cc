@@ -75,6 +75,10 @@ Model::Model(const Weights& weights, const ModelConfig& config)
     return;
   }
   const int64_t width = (config.head.pooling == Pooling::kMeanMax ? 2 : 1) * config.width;
+  if (config.head.pooling == Pooling::kAttention) {
+    scorer_ = {top / plan.output / "attention.dense", width, width};
+    score_ = {top / plan.output / "attention.score", width, 1, /*has_bias=*/false};
+  }
   if (!plan.hidden.empty()) hidden_ = {top / plan.hidden, width, width, config.has_bias.head};
   if (!plan.norm.empty()) norm_ = config.norm(top / plan.norm);
   output_ = {top / plan.output, width, config.head.outputs, true};
@@ -107,7 +111,7 @@ Tensor Model::logits(const Batch& batch, const Noise& noise) const {
     return checked(custom_(in), {in.members.dim(0), config_.head.outputs}, "head");
   }
   if (pooling != Pooling::kNone) {
-    return head(pool(reshape(x, {-1, config_.width}), batch, pooling), slots);
+    return head(pooled(reshape(x, {-1, config_.width}), batch), slots);
   }
   const Noise tokens = noise.fork(1).fork(Places{batch.examples, batch.positions});
   return reshape(head(x, tokens), {-1, config_.head.outputs});
@@ -134,6 +138,13 @@ Tensor Model::module_logits(const Batch& batch, const Noise& noise) const {
   if (head.gives_numbers && ending == ModuleHead::Ending::kSoftmax) return softmax(x);
   if (module.outputs() == head.outputs) return x;
   return pad(x, head.positive == 1 ? 1 : 0, head.positive == 1 ? 0 : 1, -1);
+}
+
+// With attention, a softmax over each example's tokens weights them (Bahdanau et al., 2015).
+Tensor Model::pooled(const Tensor& x, const Batch& batch) const {
+  if (!scorer_) return pool(x, batch, config_.head.pooling);
+  const Tensor scores = reshape(score_(tanh(scorer_(x))), {-1});
+  return einsum("st,tw->sw", softmax(select(batch.membership(), scores, kMasked)), x);
 }
 
 Tensor Model::transform(const Tensor& x) const {

@@ -18,6 +18,7 @@ class Model {
  private:
   Tensor logits(const Batch& batch, const Noise& noise) const;
   Tensor module_logits(const Batch& batch, const Noise& noise) const;
+  Tensor pooled(const Tensor& x, const Batch& batch) const;
   Tensor transform(const Tensor& x) const;
   Tensor head(Tensor x, const Noise& noise) const;
 
@@ -25,6 +26,7 @@ class Model {
   Encoder encoder_;
   Head custom_;
   Tensors module_weights_;
+  Dense scorer_, score_;  // Of attention pooling.
   Dense hidden_;
   LayerNorm norm_;
   Dense output_;

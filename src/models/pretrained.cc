@@ -3,12 +3,21 @@
 #include <algorithm>
 
 #include "models/module_head.h"
+#include "models/peft.h"
 
 namespace octavo {
 namespace {
 
-bool is_export_of_version_1(const Json& config) {
-  return config.contains("octavo") && !config["octavo"].contains("files");
+bool is_export_of_version_1(const Json& config, const ModelFiles& files) {
+  return config.contains("octavo") && !config["octavo"].contains("files") &&
+         files.config().filename() != kAdaptedConfigFile;
+}
+
+// An adapter that has no config of its own takes its base model's.
+Json read_config(const ModelFiles& files) {
+  const fs::path file = files.config();
+  if (file == files.folder() / file.filename()) return read_json(file);
+  return with_peft_head(read_json(file), files.folder() / kAdapterConfigFile);
 }
 
 ModelConfig with_module(ModelConfig config, const Json& json, const ModelFiles& files) {
@@ -29,11 +38,11 @@ ModelConfig with_module(ModelConfig config, const Json& json, const ModelFiles& 
 
 Pretrained::Pretrained(const std::string& name, TokenizerOptions options, const Events& events)
     : files(name, events),
-      config_json(read_json(files.config())),
+      config_json(read_config(files)),
       config(with_module(parse_config(config_json, name), config_json, files)),
       tokenizer_files(files.tokenizer()),
       tokenizer_options{options.normalize_tweets,
-                        options.is_version_1 || is_export_of_version_1(config_json)},
+                        options.is_version_1 || is_export_of_version_1(config_json, files)},
       tokenizer(load_tokenizer(tokenizer_files, tokenizer_options)) {
   for (const AddedToken& token : tokenizer.parts().added) {
     const bool is_mask = token.content == "[MASK]" || token.content == "<mask>";

@@ -1,10 +1,14 @@
 #include "models/stored_weights.h"
 
 #include <algorithm>
+#include <cmath>
+#include <cstring>
 
-#include "base/error.h"
 #include "base/random.h"
+#include "base/strings.h"
+#include "hub/model_files.h"
 #include "models/model.h"
+#include "models/peft.h"
 
 namespace octavo {
 namespace {
@@ -26,19 +30,45 @@ Array draw(const WeightSpec& spec, float deviation, uint64_t seed) {
   return {spec.dims, std::move(values)};
 }
 
+[[noreturn]] void report_misfit(const std::string& weight) {
+  throw InputError(
+      "the adapter does not fit its base model, at the weight {}\n"
+      "set base_model_name_or_path in its {} to the model that it was trained on",
+      quote(weight), kAdapterConfigFile);
+}
+
 }  // namespace
 
 StoredWeights::StoredWeights(const std::vector<fs::path>& files, const ModelConfig& config)
-    : tensors_(std::make_shared<StoredTensors>(files)), config_(config) {
+    : config_(config) {
+  const bool has_adapter = files.back().filename() == kAdapterConfigFile;
+  tensors_ = std::make_shared<StoredTensors>(
+      std::vector(files.begin(), files.end() - (has_adapter ? 1 : 0)));
+  if (has_adapter) adapter_scale_ = read_peft_scale(files.back(), *tensors_);
   for (const WeightSpec& spec : weight_specs(config)) specs_.add(spec.name, spec);
+  // An adapter for a layer that is not there would be passed over.
+  for (const std::string& name : has_adapter ? tensors_->names() : Names()) {
+    if (!name.starts_with(kPeftPrefix) || !is_adapter({name})) continue;
+    const std::string weight =
+        name.substr(0, name.rfind("lora_")).substr(std::strlen(kPeftPrefix)) + "weight";
+    const std::string rooted = fmt::format("{}.{}", config.family->names.root, weight);
+    if (!stored_name({weight}) && !stored_name({rooted})) report_misfit(weight);
+  }
 }
 
 std::optional<std::string> StoredWeights::stored_name(const WeightSpec& spec) const {
-  // A bare encoder has no root, and the first checkpoints kept TensorFlow's names for the norms.
   const std::string_view root = config_.family->names.root;
-  for (const std::string& name :
-       {spec.name, spec.name.substr(is_in(spec, root) ? root.size() + 1 : 0)}) {
+  // A bare encoder has no root.
+  const Names names{spec.name, spec.name.substr(is_in(spec, root) ? root.size() + 1 : 0)};
+  // An adapter's own copy comes first. PEFT moves a layer that it adapts one place down.
+  for (const std::string& name : names) {
+    std::string own = kPeftPrefix + name;
+    if (tensors_->contains(own)) return own;
+    if (tensors_->contains(own.insert(own.rfind('.'), ".base_layer"))) return own;
+  }
+  for (const std::string& name : names) {
     if (tensors_->contains(name)) return name;
+    // The first checkpoints kept TensorFlow's names for the norms.
     std::string older =
         name.substr(0, name.rfind('.')) + (name.ends_with(".weight") ? ".gamma" : ".beta");
     if (tensors_->contains(older)) return older;
@@ -52,6 +82,20 @@ std::optional<std::string> StoredWeights::stored_name(const WeightSpec& spec) co
 bool StoredWeights::has(const WeightSpec& spec) const {
   const auto name = stored_name(spec);
   return name && tensors_->dims(*name) == spec.stored_dims();
+}
+
+std::optional<AdapterNames> StoredWeights::adapter_to_merge(const WeightSpec& spec) const {
+  AdapterNames names(spec.name);
+  const auto down = stored_name({names.down}), up = stored_name({names.up});
+  if (!spec.name.ends_with(".weight") || specs_.contains(names.down) || (!down && !up)) return {};
+  const int64_t rank = down ? element_count(tensors_->dims(*down)) / spec.dims.back() : 0;
+  if (!down || !up || !spec.is_matrix() || tensors_->dims(*down) != Dims{rank, spec.dims[1]} ||
+      tensors_->dims(*up) != Dims{spec.dims[0], rank}) {
+    report_misfit(spec.name);
+  }
+  names.down = *down;
+  names.up = *up;
+  return names;
 }
 
 bool StoredWeights::has_head() const {
@@ -93,6 +137,36 @@ std::vector<std::string> StoredWeights::renew_head(bool keep_head, uint64_t seed
   return names;
 }
 
+void StoredWeights::renew_layers(int64_t count, uint64_t seed) {
+  for (const auto& [name, spec] : specs_) {
+    if (config_.is_in_top_layers(spec, count))
+      drawn_[name] = draw(spec, config_.layer_deviation, seed);
+  }
+}
+
+void StoredWeights::start_adapters(uint64_t seed) {
+  for (const auto& [name, spec] : specs_) {
+    if (adapter_scale_ == 0) {
+      if (is_adapter(spec)) drawn_[name] = draw_adapter(spec, seed);
+      continue;
+    }
+    // The new adapter is for the same base, so it must hold all that the stored one changes.
+    const bool is_lost =
+        !is_trained_by_lora(spec, config_) &&
+        (adapter_to_merge(spec) || stored_name(spec).value_or("").starts_with(kPeftPrefix));
+    const bool differs =
+        is_adapter(spec) &&
+        (!has(spec) || std::abs(config_.adapters.scale() / adapter_scale_ - 1) > 1e-6);
+    if (is_lost || differs) {
+      throw InputError(
+          "--lora goes on with the model's own adapter, which differs at {}\n"
+          "give --lora, --lora-alpha and --lora-targets as its {} has them, or leave out --lora "
+          "to merge it and train all weights",
+          name, kAdapterConfigFile);
+    }
+  }
+}
+
 Named<Array> StoredWeights::unused_parts() const {
   const Family& family = *config_.family;
   Named<Array> parts;
@@ -125,6 +199,11 @@ void StoredWeights::operator()(const std::string& weight, const PieceWriter& wri
     if (!all_finite(piece.values<float>())) throw fail("holds a value that is not finite");
     write(piece);
   };
+  if (const auto adapter = adapter_to_merge(spec)) {
+    return write_finite(merged(tensors_->read(*name).part(0, spec.dims),
+                               tensors_->read(adapter->down), tensors_->read(adapter->up),
+                               adapter_scale_));
+  }
   if (!spec.is_word_table()) return write_finite(tensors_->read(*name).part(0, spec.dims));
   for (int64_t first = 0; first < spec.dims[0]; first += kPieceRows) {
     write_finite(tensors_->read_rows(*name, first, std::min(kPieceRows, spec.dims[0] - first)));

@@ -4,15 +4,15 @@
 #include <map>
 
 #include "hub/stored_tensors.h"
-#include "models/config.h"
-#include "models/weights.h"
+#include "models/adapters.h"
 
 namespace octavo {
 
 // Reads from the files at each call and keeps nothing, so the host never holds the whole model.
 class StoredWeights {
  public:
-  // The weights of the model that `config` describes.
+  // The weights of the model that `config` describes, from the files of ModelFiles::weights. A
+  // stored adapter is merged into its layers, unless the model has that adapter too.
   StoredWeights(const std::vector<fs::path>& files, const ModelConfig& config);
 
   // Whether the checkpoint has the head's last layer, at the right size.
@@ -27,6 +27,11 @@ class StoredWeights {
   // Returns the names of those weights.
   std::vector<std::string> renew_head(bool keep_head, uint64_t seed);
 
+  // Draws the top layers anew.
+  void renew_layers(int64_t count, uint64_t seed);
+  // Draws the model's adapters, or goes on with stored ones. It refuses those that are not alike.
+  void start_adapters(uint64_t seed);
+
   // Where the model is an encoder alone: the pooler, which nothing reads, but which transformers
   // would report as missing.
   Named<Array> unused_parts() const;
@@ -37,8 +42,11 @@ class StoredWeights {
  private:
   std::optional<std::string> stored_name(const WeightSpec& spec) const;
   bool has(const WeightSpec& spec) const;
+  // The stored names of an adapter that is to be merged into that weight.
+  std::optional<AdapterNames> adapter_to_merge(const WeightSpec& spec) const;
 
   std::shared_ptr<const StoredTensors> tensors_;
+  double adapter_scale_ = 0;  // If an adapter is stored.
   ModelConfig config_;
   Named<WeightSpec> specs_;
   std::map<std::string, Array> drawn_;

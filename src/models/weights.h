@@ -51,6 +51,13 @@ using Parameters = Named<Parameter>;
 // Gives the value of the weight of that name. Only the word table comes in several pieces.
 using WeightValues = std::function<void(const std::string& name, const PieceWriter& write)>;
 
+// Any but that table.
+inline Array whole_weight(const WeightValues& values, const std::string& name) {
+  Array whole;
+  values(name, [&](const Array& piece) { whole = piece; });
+  return whole;
+}
+
 // A place in the checkpoint's tree of names.
 class Weights {
  public:

@@ -25,8 +25,7 @@ void adapt_factor(Descent& descent) {
   const Tensor calm = select(overflowed, 0, old["calm_steps"] + 1);
   const Tensor doubles = equal(calm, kStepsToDouble);
   const Tensor kept = select(doubles, minimum(factor * 2, kMostFactor), factor);
-  // The word table is the first block, if it is trained at all.
-  const Tensor decay = decay_factor(descent, descent.rules.begin()->second);
+  const Tensor decay = word_decay_factor(descent);
   descent.counters["loss_scale"].set(
       {{"factor", select(overflowed, factor * 0.5, kept)},
        {"calm_steps", select(doubles, 0, calm)},

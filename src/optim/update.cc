@@ -39,8 +39,9 @@ Transform stop_unless_finite(const TrainOptions& /*options*/, DType /*precision*
 }  // namespace
 
 std::vector<MakeTransform>& transform_table() {
-  static std::vector<MakeTransform> table{unscale_gradient, clip_gradient, stop_unless_finite,
-                                          adamw, adapt_loss_scale};
+  static std::vector<MakeTransform> table{unscale_gradient,   clip_gradient,
+                                          stop_unless_finite, adamw,
+                                          average_weights,    adapt_loss_scale};
   return table;
 }
 
@@ -48,6 +49,7 @@ Update::Update(const TrainOptions& options, DType precision) {
   for (const MakeTransform make : transform_table()) {
     const Transform& transform = chain_.emplace_back(make(options, precision));
     lists_ = concat({lists_, transform.lists});
+    if (!transform.model_list.empty()) lists_.push_back(model_list_ = transform.model_list);
     counters_.add(transform.counters);
   }
 }

@@ -52,6 +52,7 @@ struct Descent {
 struct Transform {
   // Its state. Each list has a value for each element of the trained weights, which starts at 0.
   Names lists;
+  std::string model_list;  // One more, which starts as the weights and is exported in their place.
   Named<Named<float>> counters;  // Groups of numbers, as they start.
 
   // Scalars. They are inputs and not constants, so that one compiled step serves any schedule.
@@ -74,6 +75,8 @@ class Update {
 
   // "weights", and then those of the transforms.
   const Names& lists() const { return lists_; }
+  // The one that is validated and exported.
+  const std::string& model_list() const { return model_list_; }
   // The lists' blocks, `bad_step`, and an array for each group of counters.
   Named<Shape> state_shapes(const Named<Shape>& blocks) const;
   Named<Shape> input_shapes() const { return shapes_in(inputs({})); }
@@ -97,6 +100,7 @@ class Update {
 
   std::vector<Transform> chain_;
   Names lists_{"weights"};
+  std::string model_list_ = "weights";
   Named<Named<float>> counters_;
 };
 
@@ -106,6 +110,17 @@ Transform adamw(const TrainOptions& options, DType precision);
 // What a step's weight decay multiplies a weight by: in a program, and on the host.
 Tensor decay_factor(const Descent& descent, const WeightRule& rule);
 float decay_factor(const StepFacts& step, const TrainOptions& options, const WeightRule& rule);
+Tensor word_decay_factor(const Descent& descent);
+
+// ---- average.cc
+
+Transform average_weights(const TrainOptions& options, DType precision);
+
+// The average of what the word table's unused rows have been multiplied by, if one is kept.
+inline std::optional<float> averaged_decay(const Counters& counters) {
+  if (!counters.contains("unused_rows")) return std::nullopt;
+  return 1 - counters.at("unused_rows").at("average_shrinkage");
+}
 
 // ---- loss_scale.cc
 

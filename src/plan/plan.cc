@@ -5,6 +5,7 @@
 
 #include "base/strings.h"
 #include "job/trials.h"
+#include "models/adapters.h"
 #include "runtime/discovery.h"
 #include "runtime/topology.h"
 #include "step/advice.h"
@@ -89,12 +90,17 @@ void dump(const fs::path& folder, const StepLayout& layout,
   }
 }
 
-// A mean step runs the first program for each of its micro-batches, and any other once.
+// A mean step runs the first program for each of its micro-batches, or twice if it is adversarial,
+// and any other once.
 Json estimates(const std::vector<CompiledOnly>& programs, const Job& job,
                const StepLayout& layout) {
   const auto steps = static_cast<double>(job.schedule.steps);
   const auto in_a_step = [&](int64_t HloCost::*figure) {
     double total = 0, runs = static_cast<double>(layout.packing().micro_batches) / steps;
+    runs *=
+        2 - std::min(
+                1.0,
+                static_cast<double>(job.schedule.plain_steps.value_or(job.schedule.steps)) / steps);
     for (const CompiledOnly& program : programs) {
       total += std::exchange(runs, 1) * static_cast<double>(program.cost.*figure);
     }
@@ -151,7 +157,7 @@ Json plan_job(Site& site, const PlanOptions& options, const Job& job) {
     if (step.fits && job.corpus.test && job.corpus.test->data.tokens.size() > 0) {
       predict = compile_prediction(
           site, *job.corpus.test,
-          one_pass(job.model.config, job.corpus.test->data.tokens, options, hardware));
+          one_pass(merged(job.model.config), job.corpus.test->data.tokens, options, hardware));
     }
     if (step.fits && job.corpus.valid) {
       predict = compile_prediction(site, job.corpus.validation_scope(), layout.validation());

@@ -108,7 +108,7 @@ KeptModel BestModels::test(const RunState& state) {
   const Timed timed(timing_.evaluating);
   const Split& test = *job_.corpus.test;
   const std::unique_ptr<Task> task = make_task(task_with(job_, state.kept[0]));
-  const StoredWeights weights({store_.best() / "model.safetensors"}, job_.model.config);
+  const StoredWeights weights({store_.best() / "model.safetensors"}, merged(job_.model.config));
   const Estimates estimates = task->decode(test, worker_.test(weights));
   fs::create_directories(store_.predictions("test").parent_path());
   PredictionFile(store_.predictions("test")).write(*task, test.data, estimates);

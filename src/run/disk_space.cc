@@ -39,6 +39,8 @@ DiskUse disk_use(const Job& job, const StepLayout& layout) {
     model += bytes_under(fs::canonical(file)) * (tokenizer.contains("tokenizer.json") ? 1 : 4);
   }
 
+  if (job.model.config.adapters) model += 2 * trained * int64_t{sizeof(float)};
+
   // Those that are kept, those that a checkpoint would go back to, and the one being written.
   const int64_t models =
       job.corpus.valid ? std::min(2 * job.settings.keep + 1, job.schedule.steps + 1) : 2;

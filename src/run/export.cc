@@ -4,7 +4,10 @@
 #include "hub/safetensors.h"
 #include "job/export_record.h"
 #include "job/identity.h"
+#include "models/adapters.h"
+#include "models/model.h"
 #include "models/module_head.h"
+#include "models/peft.h"
 #include "run/validation.h"
 #include "tasks/head_metadata.h"
 
@@ -58,6 +61,13 @@ std::string make_card(const Job& job, const std::optional<Scores>& scores) {
   return card + block("Training", settings);
 }
 
+// How PEFT is to find the model that an adapter is for. A module's encoder is its user's to find.
+std::string adapted_model(const ModelSpec& model) {
+  if (model.config.head.module) return "";
+  const ModelFiles files = model.base->files.base().value_or(model.base->files);
+  return files.is_local() ? fs::canonical(files.folder()).string() : files.name();
+}
+
 }  // namespace
 
 void export_model(const fs::path& folder, const LoadedJob& job, const KeptModel& model,
@@ -77,8 +87,8 @@ void export_model(const fs::path& folder, const LoadedJob& job, const KeptModel&
   Json config = trained.write(*job.model.base, job.model.config);
   config["octavo"]["step"] = model.step;
   std::vector<NamedDims> tensors;
-  for (const auto& [name, weight] : job.model.parameters) {
-    tensors.push_back({name, weight.stored_dims()});
+  for (const WeightSpec& spec : weight_specs(merged(job.model.config))) {
+    tensors.push_back({spec.name, spec.stored_dims()});
   }
   Named<Array> others = job.carried;
   // transformers would give a head that it lacks random weights, and go on. It stops at a tensor of
@@ -91,17 +101,28 @@ void export_model(const fs::path& folder, const LoadedJob& job, const KeptModel&
   const WeightValues values = job.model.config.head.is_users()
                                   ? weights
                                   : folded_into(weights, job.model.config, model.rescaling);
-  write_folder(folder, [&](const fs::path& draft) {
-    write_safetensors(draft / kWeightsFile, tensors, [&](size_t index, const PieceWriter& write) {
-      if (index >= job.model.parameters.size()) return write(others[tensors[index].name]);
-      values(tensors[index].name, write);
-    });
+  const WeightValues whole = merged(values, job.model.config);
+  const auto write_all_but_weights = [&](const fs::path& place) {
     if (const auto& module = job.model.config.head.module) {
-      write_file(draft / kModuleFile, to_line(module->file()) + "\n");
+      write_file(place / kModuleFile, to_line(module->file()) + "\n");
     }
     save_tokenizer(job.model.base->tokenizer, job.model.base->tokenizer_files,
-                   truncation.max_length, truncation.cut, draft, job.model.config.token_types > 1);
-    trained.write_beside(draft, job.model.config);
+                   truncation.max_length, truncation.cut, place, job.model.config.token_types > 1);
+    trained.write_beside(place, job.model.config);
+  };
+  write_folder(folder, [&](const fs::path& draft) {
+    write_safetensors(draft / kWeightsFile, tensors, [&](size_t index, const PieceWriter& write) {
+      const std::string& name = tensors[index].name;
+      others.contains(name) ? write(others[name]) : whole(name, write);
+    });
+    write_all_but_weights(draft);
+    if (job.model.config.adapters) {
+      const fs::path adapter = draft / kAdapterFolder;
+      fs::create_directory(adapter);
+      write_peft(adapter, adapted_model(job.model), job.model.config, values);
+      write_all_but_weights(adapter);
+      write_json(adapter / kAdaptedConfigFile, config);
+    }
     write_file(draft / kCardFile, make_card(job, model.scores));
     seal_export(draft, config);
   });

@@ -90,7 +90,9 @@ void Loop::finish(const Step& step, Stopwatch& lap) {
                            .tokens = step.tokens,
                            .flops = step.flops,
                            .host_wait_seconds = step.host_wait_seconds});
-  agenda_.count_step(state_.step, std::exchange(lap, {}).seconds(), step.flops);
+  // The pace is to tell of the steps that are left, and adversarial ones take twice the time.
+  const double factor = job_.settings.is_adversarial() && !step.is_adversarial ? 2 : 1;
+  agenda_.count_step(state_.step, factor * std::exchange(lap, {}).seconds(), factor * step.flops);
 }
 
 void Loop::evaluate() {

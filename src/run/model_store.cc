@@ -61,17 +61,35 @@ void ModelStore::arrange(const std::vector<int64_t>& ranked, const Events& event
   if (places.at(first) == best()) {
     move_others();
     users_files.put_back();
+    publish_adapter(events);
   } else {
     for (const char* split : {"valid", "test"}) {
       for (const char* kind : {kPredictions, kEstimates}) fs::remove(predictions(split, kind));
     }
-    users_files.around([&] {
+    const auto move_all = [&] {
       move_others();
       move_whole(places.at(first), best());
-      fs::remove(mark());
-    });
+    };
+    replace_best(move_all, events);
   }
   publish_predictions(first);
+}
+
+void ModelStore::replace_best(const std::function<void()>& replace, const Events& events) const {
+  if (ExportRecord(best()).vouches_for(run_ / kAdapterFolder)) remove_whole(run_ / kAdapterFolder);
+  UsersFiles(best(), events).around([&] {
+    replace();
+    fs::remove(mark());
+  });
+  publish_adapter(events);
+}
+
+void ModelStore::publish_adapter(const Events& events) const {
+  const fs::path own = best() / kAdapterFolder, copy = run_ / kAdapterFolder;
+  const ExportRecord record(best());
+  if (!record.vouches_for(own) || record.vouches_for(copy)) return;
+  if (fs::exists(copy)) UsersFiles(best(), events).save(copy);
+  copy_whole(own, copy);
 }
 
 void ModelStore::publish_predictions(int64_t step) const {
@@ -84,10 +102,7 @@ void ModelStore::publish_predictions(int64_t step) const {
 
 void ModelStore::copy_best(const ModelStore& other, const Events& events) const {
   if (other.best_step() == 0) return;
-  UsersFiles(best(), events).around([&] {
-    copy_whole(other.best(), best());
-    fs::remove(mark());
-  });
+  replace_best([&] { copy_whole(other.best(), best()); }, events);
 }
 
 void ModelStore::sweep(const std::set<int64_t>& needed) const {

@@ -7,6 +7,8 @@
 // Beside the last is step-N.csv, its predictions for the validation data. Models move by renaming
 // and are found by looking, so `arrange` completes whatever a kill has left.
 //
+// A model that LoRA has trained holds its adapter, and adapter/ is a copy of the best one's.
+//
 // While the file model.outdated exists, model/ is that of a run which this one has overwritten.
 #pragma once
 
@@ -52,6 +54,8 @@ class ModelStore {
   fs::path spares() const { return run_ / "checkpoints" / "models"; }
   fs::path mark() const { return run_ / "model.outdated"; }
   std::map<int64_t, fs::path> found() const;
+  void replace_best(const std::function<void()>& replace, const Events& events) const;
+  void publish_adapter(const Events& events) const;
   void publish_predictions(int64_t step) const;
 
   fs::path run_;

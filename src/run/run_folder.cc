@@ -26,6 +26,7 @@ constexpr const char* kOutputs[] = {"summary.json",
                                     "events.jsonl",
                                     "tensorboard",
                                     "report.html",
+                                    "adapter",
                                     "predictions/valid.estimates.jsonl",
                                     "predictions/test.estimates.jsonl"};
 

@@ -34,6 +34,10 @@ void UsersFiles::around(const std::function<void()>& replace) const {
   put_back();
 }
 
+void UsersFiles::save(const fs::path& path) const {
+  move_whole(path, place_to_save(ExportRecord(home_).step(), path.filename()));
+}
+
 void UsersFiles::save_all() const {
   const int64_t step = ExportRecord(home_).step();
   for (const fs::path& entry : entries_of(home_)) {
@@ -49,7 +53,8 @@ void UsersFiles::take_out(const fs::path& model, bool may_go_on) const {
     const std::string name = entry.filename();
     if (record.vouches_for(entry, name == kSecondCard ? kCardFile : name)) continue;
     // The old model may still be needed, so it keeps its parts.
-    if (is_part_of_a_model(name) || (name == kCardFile && !record.covers_all())) {
+    const bool is_its_adapter = name == kAdapterFolder && record.lists(name);
+    if (is_part_of_a_model(name) || is_its_adapter || (name == kCardFile && !record.covers_all())) {
       if (fs::exists(entry)) copy_whole(entry, place_to_save(record.step(), name));
     } else if (!may_go_on || is_present(holder() / name)) {
       move_whole(entry, place_to_save(record.step(), name));

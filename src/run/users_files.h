@@ -22,6 +22,8 @@ class UsersFiles {
 
   // For any other model, before it is moved or removed.
   void save_from(const fs::path& model) const { take_out(model, /*may_go_on=*/false); }
+  // Moves any other file or folder to model.saved/.
+  void save(const fs::path& path) const;
   // Copies the whole model in `home`.
   void save_all() const;
 

@@ -1,5 +1,6 @@
 #include "run/worker.h"
 
+#include "models/adapters.h"
 #include "step/compile_to_fit.h"
 
 namespace octavo {
@@ -33,14 +34,12 @@ void Worker::prepare(const std::optional<Restart>& from) {
 
 void Worker::prepare_test() {
   if (const auto& test = job_->corpus.test) {
-    tester_.emplace(session_, job_->model.config, test->data.tokens, options_);
+    tester_.emplace(session_, merged(job_->model.config), test->data.tokens, options_);
   }
 }
 
 void Worker::train(int64_t last, const std::function<void(Step)>& take) {
-  while (trainer_->steps_started() < last) {
-    take(trainer_->step(job_->schedule.rate(trainer_->steps_started() + 1, fit_)));
-  }
+  while (trainer_->steps_started() < last) take(trainer_->step({}, fit_));
 }
 
 void Worker::wait_for_program(Data data) {

@@ -73,6 +73,14 @@ void dense_gradient(const Call& call) {
       call.workers());
 }
 
+void dense_input_gradient(const Call& call) {
+  kernels::dense_input_gradient({.rows = call.dim(0, 0),
+                                 .inputs = call.dim(1, 1),
+                                 .outputs = call.dim(1, 0),
+                                 .weight = call.in(1)},
+                                {.dy = call.in(0), .dx = call.out(0)}, call.workers());
+}
+
 void gelu(const Call& call) {
   kernels::gelu(call.in(0), call.elements(0), call.out(0), call.workers());
 }
@@ -180,6 +188,7 @@ XLA_FFI_Error* handler(XLA_FFI_CallFrame* frame) {
 constexpr std::pair<std::string_view, XLA_FFI_Handler*> kHandlers[] = {
     {"octavo_dense", handler<dense>},
     {"octavo_dense_gradient", handler<dense_gradient>},
+    {"octavo_dense_input_gradient", handler<dense_input_gradient>},
     {"octavo_gelu", handler<gelu>},
     {"octavo_gelu_gradient", handler<gelu_gradient>},
     {"octavo_layer_norm", handler<layer_norm>},

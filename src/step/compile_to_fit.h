@@ -20,7 +20,7 @@ int64_t least_host_bytes(const Job& job, const StepLayout& layout);
 template <class Compiled>
 struct CompiledStep {
   std::vector<Compiled> programs;  // As StepLayout::step_programs, or none if the compiler refused.
-  std::vector<Wiring> wirings;
+  Named<Wiring> wirings;
   std::optional<int64_t> bytes;  // On each device.
   bool fits = false;
 };
@@ -54,9 +54,9 @@ class StepCompilation {
  private:
   void start() {
     pending_.clear();
-    wirings_.clear();
+    wirings_ = {};
     for (const WiredProgram& program : layout_.step_programs()) {
-      wirings_.push_back(program.wiring);
+      wirings_.add(program.name, program.wiring);
       pending_.push_back(site_.start(program));
     }
   }
@@ -80,7 +80,7 @@ class StepCompilation {
   Site& site_;
   StepLayout& layout_;
   std::deque<Pending> pending_;
-  std::vector<Wiring> wirings_;
+  Named<Wiring> wirings_;
 };
 
 // For the program that predicts some texts.

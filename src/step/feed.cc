@@ -9,9 +9,8 @@ namespace octavo {
 PackedStep Feed::operator()(int64_t number) {
   const Corpus& corpus = job_.corpus;
   const Dataset& data = corpus.train->data;
-  PackedStep step{
-      .facts = {.number = number, .total_weight = 0, .learning_rate = job_.schedule.rate(number)},
-      .examples = order_.examples(number - 1)};
+  PackedStep step{.facts = {.number = number, .total_weight = 0},
+                  .examples = order_.examples(number - 1)};
   const std::vector<int32_t> lengths = order_.lengths(number - 1);
   std::vector<float> weights;
   for (const int32_t example : step.examples) {

@@ -34,11 +34,13 @@ Named<Shape> bundled(const std::string& name, const Named<Shape>& parts) {
 
 }  // namespace
 
-Programs::Programs(Parameters parameters, Objective objective, Update update, const Target& target)
+Programs::Programs(Parameters parameters, Objective objective, Update update, const Target& target,
+                   const Adversary& adversary)
     : parameters_(std::move(parameters)),
       objective_(std::move(objective)),
       update_(std::move(update)),
       target_(target),
+      adversary_(adversary),
       sharding_(parameters_, target) {}
 
 // One device's sums for one micro-batch.
@@ -47,11 +49,17 @@ Programs::Arrays Programs::gradient(const Arrays& arrays, const Arrays& trained)
   if (arrays.contains("survey")) batch.fields.add("survey", arrays["survey"]);
   const Weights weights = Weights::bound_to(concat({arrays.under("frozen/"), trained}));
   const Tensor loss = objective_.loss(weights, batch, Noise(batch.fields["key"]));
-  Tensors gradients = grad(update_.scaled(loss, arrays), trained.values());
+  Arrays wanted = trained;
+  for (const std::string& name : probe_shapes().names()) {
+    wanted.add("probes/" + name, arrays["frozen/" + name]);
+  }
+  Tensors gradients = grad(update_.scaled(loss, arrays), wanted.values());
   // Joined sums keep the terms of all layers until the last is there.
   if (target_.joins_work() && !objective_.recomputes) gradients = join_column_sums(gradients);
-  return concat(
-      {sharding_.join(trained.naming(gradients)).prefixed("sums/"), {{"loss_sum", loss}}});
+  const Arrays all = wanted.naming(gradients);
+  return concat({sharding_.join(all).prefixed("sums/"),
+                 all.under("probes/").prefixed("probes/"),
+                 {{"loss_sum", loss}}});
 }
 
 // Moves the state in `arrays` on, and returns the report.
@@ -107,6 +115,36 @@ WiredProgram Programs::survey() const {
       });
 }
 
+WiredProgram Programs::perturb() const {
+  std::vector<Block> blocks = sharding_.blocks();
+  std::erase_if(blocks, [&](const Block& block) { return !adversary_.perturbs(block.weights[0]); });
+  Named<Shape> others;
+  for (const Block& block : blocks) {
+    others.add({{"weights/" + block.name(), block.share}, {"sums/" + block.name(), block.whole}});
+  }
+  for (const auto& [name, shape] : probe_shapes()) {
+    others.add({{"frozen/" + name, parameters_[name].shape(target_.precision)},
+                {"probes/" + name, shape}});
+  }
+  return trace_wired("perturb", perturbed_shapes(), others, target_, [&](Arrays& arrays) {
+    const auto move = [&](const std::string& name, const Tensor& weight, const Tensor& gradient) {
+      arrays["perturbed/" + readable(parameters_[name])] =
+          convert(adversary_.perturbed(weight, gradient), target_.precision);
+    };
+    for (const Block& block : blocks) {
+      // From fp32, since rounding would undo a small move of a weight that is rounded already.
+      const Arrays weights = block.parts(all_gather(arrays["weights/" + block.name()]));
+      const Arrays gradients = block.parts(all_reduce({arrays["sums/" + block.name()]})[0]);
+      for (const auto& [name, weight] : weights) move(name, weight, gradients[name]);
+    }
+    for (const auto& [name, sum] : arrays.under("probes/")) {
+      move(name, widen(arrays["frozen/" + name]), all_reduce({sum})[0]);
+    }
+    arrays["perturbed/loss_sum"] = full({}, 0);
+    return Named<Tensor>();
+  });
+}
+
 WiredProgram Programs::apply() const {
   const Named<Shape> kept = concat({state_shapes(), sum_shapes(), copy_shapes()});
   return trace_wired("apply", kept, bundled("update", update_.input_shapes()), target_,
@@ -143,12 +181,34 @@ Named<Shape> Programs::rounded_shapes() const {
 }
 
 Named<Shape> Programs::sum_shapes() const {
-  return concat({sharding_.shapes(&Block::whole).prefixed("sums/"), {{"loss_sum", Shape()}}});
+  return concat({sharding_.shapes(&Block::whole).prefixed("sums/"),
+                 probe_shapes().prefixed("probes/"),
+                 {{"loss_sum", Shape()}}});
 }
 
-std::string Programs::readable(const Parameter& weight) const {
+Named<Shape> Programs::probe_shapes() const {
+  Named<Shape> shapes;
+  for (const auto& [name, weight] : parameters_) {
+    if (weight.rule.is_frozen && adversary_.perturbs(weight)) {
+      shapes.add(name, weight.shape(DType::kF32));
+    }
+  }
+  return shapes;
+}
+
+Named<Shape> Programs::perturbed_shapes() const {
+  if (!adversary_) return {};
+  Named<Shape> shapes{{"loss_sum", Shape()}};
+  for (const auto& [name, weight] : parameters_) {
+    if (adversary_.perturbs(weight)) shapes.add(readable(weight), weight.shape(target_.precision));
+  }
+  return shapes.prefixed("perturbed/");
+}
+
+std::string Programs::readable(const Parameter& weight, const std::string& list) const {
   if (weight.rule.is_frozen) return "frozen/" + weight.name;
-  return (sharding_.has_copies() ? "copies/" : "weights/") + weight.name;
+  if (!sharding_.has_copies()) return list + "/" + weight.name;
+  return list == "weights" ? "copies/" + weight.name : "";
 }
 
 Named<Shape> Programs::readable_shapes(bool are_frozen) const {

@@ -142,9 +142,7 @@ Array read_weight(const WeightSpec& spec, const UsedRows& rows, const WeightValu
   if (spec.is_word_table()) {
     return rows.cut([&](const PieceWriter& write) { values(spec.name, write); });
   }
-  Array whole;
-  values(spec.name, [&](const Array& piece) { whole = piece; });
-  return whole;
+  return whole_weight(values, spec.name);
 }
 
 }  // namespace octavo

@@ -22,6 +22,13 @@ Dims row_counts(const Block& block) {
 
 }  // namespace
 
+Named<Tensor> Block::parts(const Tensor& all) const {
+  TensorReader pieces(split(all, row_counts(*this), 0));
+  Named<Tensor> named;
+  for (const Parameter& weight : weights) named.add(weight.name, pieces.one());
+  return named;
+}
+
 Sharding::Sharding(const Parameters& parameters, const Target& target) : target_(target) {
   std::optional<size_t> last_matrix;  // Its block.
   for (const Parameter& weight : parameters.values()) {
@@ -72,9 +79,8 @@ Named<Tensor> Sharding::gather(const Named<Tensor>& shares) const {
   Named<Tensor> weights;
   for (const Block& block : blocks_) {
     const Tensor& share = shares[block.name()];
-    const Tensor whole = block.is_matrix() ? all_gather(convert(share, target_.precision)) : share;
-    TensorReader parts(split(whole, row_counts(block), 0));
-    for (const Parameter& weight : block.weights) weights.add(weight.name, parts.one());
+    weights.add(
+        block.parts(block.is_matrix() ? all_gather(convert(share, target_.precision)) : share));
   }
   return weights;
 }

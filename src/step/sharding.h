@@ -22,6 +22,8 @@ struct Block {
   const std::string& name() const { return weights[0].name; }
   const WeightRule& rule() const { return weights[0].rule; }
   bool is_matrix() const { return whole.dims.size() == 2; }
+  // Each weight's rows of a tensor that has the shape `whole`.
+  Named<Tensor> parts(const Tensor& all) const;
 };
 
 class Sharding {

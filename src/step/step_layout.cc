@@ -104,8 +104,8 @@ int64_t StepLayout::state_bytes() const {
 
 int64_t StepLayout::resident_bytes() const {
   const Programs step = programs();
-  return bytes_in(
-      concat({step.state_shapes(), step.frozen_shapes(), step.copy_shapes(), step.sum_shapes()}));
+  return bytes_in(concat({step.state_shapes(), step.frozen_shapes(), step.copy_shapes(),
+                          step.sum_shapes(), step.perturbed_shapes()}));
 }
 
 // It spares the compiler a step that could never fit.
@@ -126,7 +126,7 @@ Prediction StepLayout::validation() const {
   if (accumulates()) {
     int64_t& tokens = prediction.limits.micro_batch_tokens;
     tokens = std::min(tokens, packing_.shape.rows * packing_.shape.length);
-    prediction.bytes_beside += bytes_in(step.sum_shapes());
+    prediction.bytes_beside += bytes_in(step.sum_shapes()) + bytes_in(step.perturbed_shapes());
   } else {
     prediction.bytes_beside += bytes_in(step.rounded_shapes());
   }
@@ -140,14 +140,17 @@ Programs StepLayout::programs() const {
   };
   return {parameters_of(held, rule_of),
           make_objective(job_.corpus.task, held, packing_.shape, job_.settings, job_.model.loss),
-          Update(job_.settings, hardware_.target.precision), hardware_.target};
+          Update(job_.settings, hardware_.target.precision), hardware_.target,
+          Adversary(job_.settings)};
 }
 
 std::vector<WiredProgram> StepLayout::step_programs() const {
   const Programs step = programs();
   if (!accumulates()) return {step.train()};
-  if (!step.objective().survey) return {step.accumulate(), step.apply()};
-  return {step.accumulate(), step.apply(), step.survey()};
+  std::vector<WiredProgram> all{step.accumulate(), step.apply()};
+  if (step.objective().survey) all.push_back(step.survey());
+  if (job_.settings.is_adversarial()) all.push_back(step.perturb());
+  return all;
 }
 
 int64_t StepLayout::device_bytes(const std::vector<MemoryUse>& uses) const {
@@ -156,7 +159,11 @@ int64_t StepLayout::device_bytes(const std::vector<MemoryUse>& uses) const {
   const Programs step = programs();
   int64_t state = bytes_in(step.state_shapes());
   if (!step.sharding().has_copies()) state -= bytes_in(step.state_shapes().under("weights/"));
-  return std::max(uses.at(0).total() + state, uses.at(1).total() + bytes_in(step.frozen_shapes()));
+  const int64_t most =
+      std::max(uses.at(0).total() + state, uses.at(1).total() + bytes_in(step.frozen_shapes()));
+  if (!job_.settings.is_adversarial()) return most;
+  return std::max(most + bytes_in(step.perturbed_shapes()),
+                  resident_bytes() + uses.back().temporary);
 }
 
 void StepLayout::limit_memory(int64_t bytes) {

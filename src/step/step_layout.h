@@ -30,12 +30,15 @@ class StepLayout {
   const PackLimits& limits() const { return limits_; }
   const PackPlan& packing() const { return packing_; }
   const ModelConfig& config() const { return config_; }  // The job's, with the layers' form.
-  bool accumulates() const { return packing_.most_micro_batches > 1 || hardware_.sums_on_hosts; }
+  bool accumulates() const {
+    return packing_.most_micro_batches > 1 || hardware_.sums_on_hosts ||
+           job_.settings.is_adversarial();
+  }
   // For evaluation between the steps.
   Prediction validation() const;
 
   Programs programs() const;
-  // `train`, or else `accumulate`, `apply` and any `survey`.
+  // `train`, or else `accumulate`, `apply`, and any `survey` and `perturb`.
   std::vector<WiredProgram> step_programs() const;
 
   // What a device needs, from the compiler's figures for the step's programs.

@@ -45,17 +45,26 @@ Trainer::Trainer(Session& session, const LoadedJob& job, StepCompilation<Session
 
 void Trainer::wire(const CompiledStep<Executable>& compiled) {
   if (!compiled.fits) throw InputError("{}", layout_.shortage(compiled.bytes));
-  const auto places_of = [&](const Names& names) {
+  const Named<Shape> perturbed = programs_.perturbed_shapes();
+  // An array that is there with the prefix takes the place of that without.
+  const auto places_of = [&](const Names& names, const std::string& prefix = "") {
     std::vector<Buffer*> places;
-    for (const std::string& name : names) places.push_back(&held_[name]);
+    for (const std::string& name : names) {
+      places.push_back(&held_[perturbed.contains(prefix + name) ? prefix + name : name]);
+    }
     return places;
   };
-  for (const Wiring& wiring : compiled.wirings) {
-    calls_.push_back(
-        {compiled.programs[calls_.size()], places_of(wiring.reads), places_of(wiring.writes)});
+  for (const auto& [name, program] : compiled.wirings.naming(compiled.programs)) {
+    const Wiring& wiring = compiled.wirings[name];
+    const auto add = [&](const std::string& prefix) {
+      calls_.add(prefix + name,
+                 {program, places_of(wiring.reads, prefix), places_of(wiring.writes, prefix)});
+    };
+    add("");
+    if (!perturbed.empty() && (name == "accumulate" || name == "survey")) add("perturbed/");
+    if (!wiring.report.empty()) report_ = wiring.report;
   }
   if (layout_.accumulates()) sums_ = places_of(programs_.sum_shapes().names());
-  report_ = compiled.wirings[layout_.accumulates() ? 1 : 0].report;
   device_bytes_ = *compiled.bytes;
 }
 
@@ -69,6 +78,7 @@ bool Trainer::has_room_to_start(const std::optional<Restart>& from) try {
   const Devices& devices = session_.devices();
   held_["bad_step"] = devices.upload(Array::scalar<int32_t>(1));
   Step step{feed_(std::min(steps_ + 1, job_.schedule.steps))};
+  step.is_adversarial = job_.settings.is_adversarial();
   launch(step);
   step.report.download();
   held_["bad_step"] = devices.upload(Array::scalar<int32_t>(0));
@@ -76,16 +86,18 @@ bool Trainer::has_room_to_start(const std::optional<Restart>& from) try {
 } catch (const OutOfDeviceMemory& failure) {
   if (session_.hardware().hosts > 1) throw;  // The others could not know.
   session_.events().note(failure.what());
-  calls_.clear();
+  calls_ = {};
   sums_.clear();
   held_.clear();
   fence_ = {};
   return false;
 }
 
-Step Trainer::step(std::optional<double> learning_rate) {
+Step Trainer::step(std::optional<double> learning_rate, const std::optional<ScheduleFit>& fit) {
   Step step{feed_(++steps_)};
-  if (learning_rate) step.facts.learning_rate = *learning_rate;
+  step.facts.learning_rate = learning_rate.value_or(job_.schedule.rate(steps_, fit));
+  step.is_adversarial = job_.schedule.is_adversarial(steps_, fit);
+  if (step.is_adversarial) step.flops *= 2;
   step.facts.skipped = skipped_updates(first_counters_);
   launch(step);
   if (table_rule_) decay_ *= decay_factor(step.facts, job_.settings, *table_rule_);
@@ -113,19 +125,38 @@ void Trainer::launch(Step& step) {
       run(call);
     }
   };
-  if (calls_.size() > 2) {
-    Buffer& survey = held_["survey"] =
-        devices.upload(Array::zeros(programs_.objective().survey_shape));
-    run_on_each(calls_[2]);
-    if (session_.hardware().sums_on_hosts) survey = devices.sum_over_hosts(survey);
+  const auto accumulate = [&](const std::string& prefix) {
+    if (calls_.contains("survey")) {
+      Buffer& survey = held_["survey"] =
+          devices.upload(Array::zeros(programs_.objective().survey_shape));
+      run_on_each(calls_[prefix + "survey"]);
+      if (session_.hardware().sums_on_hosts) survey = devices.sum_over_hosts(survey);
+    }
+    run_on_each(calls_[prefix + "accumulate"]);
+  };
+  // Hosts whose devices cannot reach each other add up the sums that a program reads. Unless it
+  // writes them too, each host's own must stay.
+  const auto run_on_totals = [&](Call call) {
+    std::deque<Buffer> totals;
+    // From the last, which is the loss: a wait for a slower host costs least while little is to be
+    // sent.
+    for (auto input = call.inputs.rbegin(); input != call.inputs.rend(); ++input) {
+      if (!session_.hardware().sums_on_hosts || std::ranges::count(sums_, *input) == 0) continue;
+      if (std::ranges::count(call.outputs, *input) == 0) *input = &totals.emplace_back(**input);
+      **input = devices.sum_over_hosts(**input);
+    }
+    run(call);
+  };
+  if (layout_.accumulates()) {
+    accumulate("");
+    if (step.is_adversarial) {
+      run_on_totals(calls_["perturb"]);
+      accumulate("perturbed/");
+    }
+    run_on_totals(calls_["apply"]);
+  } else {
+    run_on_each(calls_["train"]);
   }
-  run_on_each(calls_[0]);
-  // From the last, which is the loss: a wait for a slower host costs least while little is to be
-  // sent.
-  for (auto sum = sums_.rbegin(); session_.hardware().sums_on_hosts && sum != sums_.rend(); ++sum) {
-    **sum = devices.sum_over_hosts(**sum);
-  }
-  if (layout_.accumulates()) run(calls_[1]);
   step.report = std::exchange(held_["report"], {});
   held_["batch"] = held_["update"] = {};
   since_launch_ = {};  // Only now, since to let go of a donated array may wait for the step.

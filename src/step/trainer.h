@@ -13,6 +13,7 @@ namespace octavo {
 // A step that has been started.
 struct Step : PackedStep {
   Buffer report;  // The loss and the gradient's norm. Reading them waits for the step.
+  bool is_adversarial = false;
   double host_wait_seconds = 0;  // At most so long did the devices stand idle before it.
 };
 
@@ -45,7 +46,7 @@ class Trainer {
 
   int64_t steps_started() const { return steps_; }
   // Starts the next step, by default at the schedule's rate, and returns without waiting for it.
-  Step step(std::optional<double> learning_rate = {});
+  Step step(std::optional<double> learning_rate = {}, const std::optional<ScheduleFit>& fit = {});
   // Waits for a step. Throws Diverged if it was not finite.
   StepReport finish(const Step& step) const;
 
@@ -59,7 +60,7 @@ class Trainer {
   double unused_rows_scale() const { return decay_; }
   Counters counters() const;
 
-  // The current weights, with the word table whole. They last until the next step.
+  // The current weights or their average, with the word table whole. They last until the next step.
   WeightValues weights() const;
 
   // The current weights as the model reads them, with the word table that `rows` describes. It may
@@ -90,8 +91,8 @@ class Trainer {
   Feed feed_;
 
   std::map<std::string, Buffer> held_;  // By the names in programs.h.
-  Buffer fence_;             // On a GPU, it keeps the step's temporary arrays in one place.
-  std::vector<Call> calls_;  // As StepLayout::step_programs.
+  Buffer fence_;       // On a GPU, it keeps the step's temporary arrays in one place.
+  Named<Call> calls_;  // StepLayout::step_programs, and under perturbed/ some of them again.
   std::vector<Buffer*> sums_;
   Names report_;
   int64_t device_bytes_ = 0;

@@ -19,8 +19,8 @@ Trainer::Source Trainer::source(const std::optional<Restart>& from, const std::s
       return joined(shape,
                     {{from->read(list + "/" + weight.name, stored_dims(weight, layout_.rows()))}});
     }
-    return list == "weights" ? read_weight(weight, layout_.rows(), job_.initial)
-                             : Array::zeros(shape);
+    const bool holds_weights = list == "weights" || list == programs_.update().model_list();
+    return holds_weights ? read_weight(weight, layout_.rows(), job_.initial) : Array::zeros(shape);
   };
 }
 
@@ -50,7 +50,8 @@ void Trainer::upload_scratch(const std::optional<Restart>& from) {
   const Devices& devices = session_.devices();
   const Source read = source(from, "weights");
   if (layout_.accumulates()) {
-    for (const auto& [name, shape] : programs_.sum_shapes()) {
+    for (const auto& [name, shape] :
+         concat({programs_.sum_shapes(), programs_.perturbed_shapes()})) {
       held_[name] = devices.upload(Array::zeros(shape));
     }
     for (const auto& [name, shape] : programs_.copy_shapes().under("copies/")) {
@@ -113,22 +114,24 @@ TensorStream Trainer::snapshot() const {
 }
 
 WeightValues Trainer::weights() const {
-  return
-      [this, download = downloader("weights")](const std::string& name, const PieceWriter& write) {
-        const Parameter& weight = programs_.parameters()[name];
-        if (weight.rule.is_frozen) return job_.initial(name, write);
-        const Array trained = download(name);
-        if (!weight.is_word_table()) return write(trained);
-        const double decay = decay_ != 0 ? decay_ / missed_decay(counters()) : 0;
-        job_.initial(name, layout_.rows().restorer(trained, static_cast<float>(decay), write));
-      };
+  return [this, download = downloader(programs_.update().model_list())](const std::string& name,
+                                                                        const PieceWriter& write) {
+    const Parameter& weight = programs_.parameters()[name];
+    if (weight.rule.is_frozen) return job_.initial(name, write);
+    const Array trained = download(name);
+    if (!weight.is_word_table()) return write(trained);
+    const Counters now = counters();
+    const auto decay = static_cast<float>(decay_ != 0 ? decay_ / missed_decay(now) : 0);
+    job_.initial(name,
+                 layout_.rows().restorer(trained, averaged_decay(now).value_or(decay), write));
+  };
 }
 
 Named<Buffer> Trainer::weights_for(const UsedRows& rows) const {
   const WeightValues current = weights();
   Named<Buffer> buffers;
   for (const auto& [name, weight] : programs_.parameters()) {
-    const auto at_hand = held_.find(programs_.readable(weight));
+    const auto at_hand = held_.find(programs_.readable(weight, programs_.update().model_list()));
     const bool serves = at_hand != held_.end() && !weight.is_word_table();
     buffers.add(name, serves ? at_hand->second : session_.upload_weight(weight, rows, current));
   }

@@ -351,8 +351,9 @@ ModelConfig with_head(ModelConfig config, const TaskSpec& task, Pooling pooling,
     pooling = Pooling::kNone;
   }
   if (kind == HeadKind::kChoice) pooling = config.head.pooling;  // The family's own.
-  if (kind == HeadKind::kEmbedding && pooling == Pooling::kMeanMax) {
-    throw InputError("--pooling mean-max does not apply to the task embed\nchoose cls or mean");
+  if (kind == HeadKind::kEmbedding && pooling != Pooling::kFirst && pooling != Pooling::kMean) {
+    throw InputError("--pooling {} does not apply to the task embed\nchoose cls or mean",
+                     to_string(pooling));
   }
   config.head = {pooling, kind == HeadKind::kEmbedding ? config.width : task.outputs(), custom,
                  kind, normalises};

@@ -6,7 +6,7 @@ import re
 import pytest
 
 from harness import CUDA_PLUGINS, TRAIN, octavo, write_csv
-from samples import FILES, FLAGS
+from samples import FILES, FLAGS, RECIPES
 from small_models import FAMILIES, SMALL, TASKS, write_model
 
 KAGGLE, CURRENT = CUDA_PLUGINS
@@ -57,6 +57,13 @@ def test_training_and_prediction(plan, tmp_path, family, task, target):
 def test_the_other_kinds_of_labels(plan, tmp_path, kind):
     figures = plan("t4", train=FILES[kind](tmp_path, 60, 1), **FLAGS[kind])
     assert (figures["compiled"], figures["fits"]) == (["train"], True)
+
+
+@pytest.mark.parametrize(("mix", "target"), [("whole", "t4"), ("adapted", "t4x2")])
+def test_the_recipes(plan, mix, target):
+    figures = plan(target, plugin=KAGGLE, valid=TRAIN, **RECIPES[mix])
+    assert figures["compiled"] == ["accumulate", "apply", "perturb", "predict"]
+    assert (figures["kernels"], figures["fits"]) == (True, True)
 
 
 def test_bert_base_takes_few_launches_and_bytes(plan):

@@ -10,7 +10,6 @@
 
 #include "batch/masking.h"
 #include "cli/flags.h"
-#include "graph/fused_update.h"
 #include "hub/safetensors.h"
 #include "models/model.h"
 #include "run/worker.h"
@@ -34,7 +33,7 @@ void write_gradients(const LoadedJob& job, const StepLayout& layout, const Train
   std::vector<NamedDims> tensors;
   for (const WeightSpec& spec : trained) tensors.push_back({spec.name, spec.stored_dims()});
   const auto gradients = [&](size_t i, const PieceWriter& write) {
-    const Array gradient = scaled(mean(trained[i].name), 1 / (1 - kAdamBeta1));
+    const Array gradient = scaled(mean(trained[i].name), 1 / (1 - job.settings.adam_beta1));
     if (!trained[i].is_word_table()) return write(gradient);
     job.initial(trained[i].name, layout.rows().restorer(gradient, 0, write));
   };

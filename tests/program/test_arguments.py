@@ -91,7 +91,7 @@ def test_trainers_arguments_keep_their_meaning(started, words, expected):
     [
         ("--push_to_hub", "hf upload"),
         ("--optim adafactor", "the optimiser is AdamW"),
-        ("--adam_beta1 0", "always 0.9"),
+        ("--use_dora", "plain adapters"),
         ("--lr_scheduler_type polynomial", "--schedule linear, cosine or constant"),
         ("--resume_from_checkpoint out/checkpoint-500", "--resume-from"),
         ("--gradient_accumulation_steps 2 --batch-size 8", "multiply it"),

@@ -89,6 +89,17 @@ def test_the_other_kinds_of_labels(kind, record, tmp_path):
     assert_all_listed(record, {"train", "predict"})
 
 
+@pytest.mark.parametrize("family", ["bert", "modernbert", "deberta-v2"])
+def test_the_recipes(family, record, tmp_path):
+    job = {"model": write_model(tmp_path / "model", family), "train": TRAIN, "valid": TRAIN}
+    for flags in samples.RECIPES.values():
+        for layers in ("loop", "unrolled"):
+            octavo(
+                "plan", plugin=FAKE_TPU, env=record, target="v5e-8", layers=layers, **job, **flags
+            )
+    assert_all_listed(record, {"accumulate", "perturb", "apply", "predict"})
+
+
 def dumped(tmp_path, family, config=None, **flags):
     model = write_model(tmp_path / "model", family, config)
     octavo(

@@ -1,0 +1,125 @@
+#include "models/peft.h"
+
+#include <cmath>
+#include <set>
+
+#include "base/strings.h"
+#include "hub/model_files.h"
+#include "hub/safetensors.h"
+#include "models/adapters.h"
+#include "models/model.h"
+
+namespace octavo {
+namespace {
+
+struct PeftTask {
+  HeadKind head;
+  std::string_view name, architecture;
+};
+constexpr PeftTask kPeftTasks[] = {{HeadKind::kText, "SEQ_CLS", "ForSequenceClassification"},
+                                   {HeadKind::kTag, "TOKEN_CLS", "ForTokenClassification"},
+                                   {HeadKind::kSpan, "QUESTION_ANS", "ForQuestionAnswering"}};
+
+[[noreturn]] void refuse_adapter(const fs::path& config_file, std::string_view reason) {
+  throw InputError(
+      "the adapter in {} is not plain LoRA: {}\n"
+      "load it in PEFT, call merge_and_unload and save_pretrained, and give that folder",
+      config_file.parent_path().string(), reason);
+}
+
+// Each of these changes what the same tensors mean.
+void require_plain(const Json& config, const fs::path& file) {
+  const auto refuse = [&](const char* key) {
+    refuse_adapter(file, fmt::format("its {} is {}", key, to_line(config.value(key, Json()))));
+  };
+  if (config.value("peft_type", Json()) != "LORA") refuse("peft_type");
+  for (const char* key : {"use_dora", "fan_in_fan_out", "alpha_pattern", "rank_pattern",
+                          "layer_replication", "target_parameters", "alora_invocation_tokens"}) {
+    if (const Json value = config.value(key, Json()); !value.empty() && value != false) refuse(key);
+  }
+  // The others, such as pissa, change the base model too.
+  const Json start = config.value("init_lora_weights", Json(true));
+  if (!start.is_boolean() && start != "gaussian" && start != "eva" && start != "orthogonal") {
+    refuse("init_lora_weights");
+  }
+}
+
+// Whether PEFT is to load the adapter onto the bare encoder, for lack of a class with its head.
+bool is_for_encoder(const ModelConfig& config) {
+  return !config.has_standard_head() || config.head.kind == HeadKind::kEmbedding;
+}
+
+// The module that has a weight. PEFT takes a classifier whole, even where that has several layers.
+std::string module_of(const std::string& weight) {
+  return weight.starts_with("classifier.") ? "classifier" : weight.substr(0, weight.rfind('.'));
+}
+
+Json peft_config(const std::string& base, const ModelConfig& config) {
+  std::set<std::string> targets, whole;
+  for (const WeightSpec& spec : weight_specs(config)) {
+    if (is_adapter(spec)) {
+      // All of the name but its root, since the end of one part's may be another's.
+      targets.insert(module_of(module_of(spec.name.substr(config.family->names.root.size() + 1))));
+    } else if (is_trained_by_lora(spec, config) && !is_for_encoder(config)) {
+      whole.insert(module_of(spec.name));
+    }
+  }
+  const auto* task = std::ranges::find(kPeftTasks, config.head.kind, &PeftTask::head);
+  Json json{{"peft_type", "LORA"},
+            {"base_model_name_or_path", or_null(base)},
+            {"task_type", task != std::end(kPeftTasks) ? Json(task->name) : Json()},
+            {"r", config.adapters.rank},
+            {"lora_alpha", config.adapters.alpha},
+            {"lora_dropout", *parse_number(fmt::to_string(config.adapters.dropout))},
+            {"target_modules", targets},
+            {"modules_to_save", whole.empty() ? Json() : Json(whole)}};
+  if (is_for_encoder(config)) json["task_type"] = "FEATURE_EXTRACTION";
+  return json;
+}
+
+}  // namespace
+
+double read_peft_scale(const fs::path& config_file, const StoredTensors& tensors) try {
+  const Json config = read_json(config_file);
+  require_plain(config, config_file);
+  for (const std::string& name : tensors.names()) {
+    const bool is_special = name.find("lora_") != name.npos || name.find("_tokens_") != name.npos;
+    if (name.starts_with(kPeftPrefix) && is_special && !is_adapter({name})) {
+      refuse_adapter(config_file, "it has the tensor " + quote(name));
+    }
+  }
+  const double rank = config.at("r"), alpha = config.at("lora_alpha");
+  if (rank < 1) refuse_adapter(config_file, "its r is below 1");
+  return alpha / (config.value("use_rslora", Json()) == true ? std::sqrt(rank) : rank);
+} catch (const Json::exception&) {
+  throw InputError("{} is damaged: it lacks r or lora_alpha\nfetch or save the adapter again",
+                   config_file.string());
+}
+
+Json with_peft_head(Json base_config, const fs::path& config_file) {
+  const Json name = member<Json>(read_json(config_file), "task_type").value_or(Json());
+  if (!base_config.is_object()) return base_config;
+  base_config.erase("octavo");  // Its thresholds and checksums are those of other weights.
+  for (const PeftTask& task : kPeftTasks) {
+    if (name == task.name) base_config["architectures"] = {task.architecture};
+  }
+  return base_config;
+}
+
+void write_peft(const fs::path& folder, const std::string& base, const ModelConfig& config,
+                const WeightValues& weights) {
+  const size_t root = is_for_encoder(config) ? config.family->names.root.size() + 1 : 0;
+  Names names;
+  std::vector<NamedDims> tensors;
+  for (const WeightSpec& spec : weight_specs(config)) {
+    if (!is_trained_by_lora(spec, config)) continue;
+    names.push_back(spec.name);
+    tensors.push_back(
+        {kPeftPrefix + spec.name.substr(is_adapter(spec) ? root : 0), spec.stored_dims()});
+  }
+  write_safetensors(folder / kAdapterWeightsFile, tensors,
+                    [&](size_t index, const PieceWriter& write) { weights(names[index], write); });
+  write_json(folder / kAdapterConfigFile, peft_config(base, config));
+}
+
+}  // namespace octavo
