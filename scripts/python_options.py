@@ -54,7 +54,7 @@ def source(described: dict[str, Any]) -> str:
     [tasks] = (flag["choices"] for flag in described["commands"]["train"] if flag["name"] == "task")
     text = HEAD + "Task = Literal[\n" + "".join(f'    "{name}",\n' for name in tasks) + "]\n"
     text += "\n\nclass TrainerArguments(TypedDict, total=False):\n"
-    text += "".join(f"    {name}: Any\n" for name in sorted(described["trainer"]))
+    text += "".join(f"    {name}: Any\n" for name in sorted([*described["trainer"], "peft_config"]))
     for command in COMMANDS:
         base = "TypedDict" if command in ("blend", "devices") else "TrainerArguments"
         text += f"\n\nclass {command.title()}({base}, total=False):\n"

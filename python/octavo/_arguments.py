@@ -6,7 +6,7 @@ import os
 from collections.abc import Callable, Collection, Mapping
 from typing import IO, Any
 
-from octavo import _frames
+from octavo import _frames, _peft
 from octavo._errors import InputError
 
 DATA = {"train", "valid", "test", "data", "like", "train_dataset", "eval_dataset"}
@@ -19,7 +19,9 @@ class Arguments:
         self.frames: dict[str, int] = {}  # The descriptor of each table that is handed over.
 
     def flags(self, options: Mapping[str, Any]) -> list[str]:
-        flags = []
+        flags, options = [], dict(options)
+        if (adapters := options.pop("peft_config", None)) is not None:
+            options = _peft.lora_options(adapters) | options
         for name, value in options.items():
             if _frames.comes_from(value, "torch", "Module"):
                 raise InputError(

@@ -69,6 +69,11 @@ class Run:
         return self.folder if is_group(self.summary) else self.folder / "model"
 
     @property
+    def adapter(self) -> Path | None:
+        """With `lora`, the best model's adapter, for PEFT. Each fold or trial has its own."""
+        return self.folder / "adapter" if (self.folder / "model/adapter").exists() else None
+
+    @property
     def folds(self) -> list[Run]:
         """The run of each fold that has ended, in their order."""
         numbered = enumerate(self.summary.get("folds", []), start=1)

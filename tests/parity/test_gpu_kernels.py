@@ -1,6 +1,7 @@
 """The GPU's programs and kernels against transformers. tests/emulator runs the kernels on a CPU."""
 
 import numpy as np
+import peft
 import pytest
 import torch
 from made_tokenizers import write_deberta_tokenizer
@@ -88,3 +89,29 @@ def test_the_loss_and_every_gradient(name, task, flags, tmp_path, monkeypatch):
     assert ours.summary["skipped_steps"] == 0
     assert ours.steps("loss") == pytest.approx([loss.item()], rel=1e-3)
     expect_gradients(ours, {key: w.grad.numpy() for key, w in model.named_parameters()}, 1e-2)
+
+
+def test_adapters_beside_the_kernels(tmp_path, monkeypatch):
+    monkeypatch.setitem(OTHERS, "wide", MODELS["heads-of-64"])
+    model, tokenizer = save_random("wide", "classify", tmp_path / "base")
+    model.name_or_path = str(tmp_path / "base")
+    targets = ["query", "value", "intermediate.dense", "output.dense"]
+    config = peft.LoraConfig(task_type="SEQ_CLS", r=4, lora_alpha=8, target_modules=targets)
+    config.init_lora_weights = False  # So that they add something.
+    adapted = peft.get_peft_model(model, config).eval()
+    adapted.save_pretrained(tmp_path / "start")
+    data, examples = make_examples("classify", tokenizer, tmp_path)
+    loss = torch.stack([run(adapted, example).loss for example in examples]).mean()
+    loss.backward()
+
+    flags = {"train": data, "batch_size": len(examples), "max_steps": 1, **fitting("classify")}
+    flags |= {"dropout": 0, "max_grad_norm": 0, "lora": 4, "lora_targets": targets}
+    ours = train(tmp_path / "start", tmp_path / "run", **flags, **on_fake_gpu(kernels=1))
+    assert ours.events("devices")[0]["kernels"]
+    assert ours.steps("loss") == pytest.approx([loss.item()], rel=1e-3)
+    gradients = {
+        name.replace(".default", ""): weight.grad.numpy()
+        for name, weight in model.named_parameters()
+        if "lora_" in name
+    }
+    expect_gradients(ours, gradients, 1e-2)

@@ -10,11 +10,13 @@ import torch
 from random_models import LENGTH, auto_class, family_cases, load_export, run, save_random
 from reference import LAYOUTS
 from test_families import make_examples
+from test_modules import Job as ModuleJob
 from test_recipes import Job, Notebook
 from transformers import AutoModel
 
+import octavo as package
 import samples
-from harness import edit_json, octavo, predict, predict_lines, train
+from harness import TINY, edit_json, octavo, predict, predict_lines, train
 
 RATE = 5e-3
 
@@ -160,3 +162,26 @@ def test_an_adapter_for_another_base_is_refused(published, tmp_path):
     ]:
         edit_json(adapter / "adapter_config.json", base_model_name_or_path=str(base))
         assert words in octavo("predict", **job).stderr
+
+
+def test_python_takes_pefts_config(tmp_path):
+    config = peft.LoraConfig(r=4, lora_dropout=0.1, target_modules=["key"], modules_to_save=["pooler"])
+    job = {"model": TINY, "train": samples.TRAIN, "max_steps": 1, "out": tmp_path}
+    ours = peft.PeftConfig.from_pretrained(package.train(peft_config=config, **job).adapter)
+    assert (ours.r, ours.lora_alpha, ours.lora_dropout) == (4, config.lora_alpha, 0.1)
+    assert {name.rpartition(".")[2] for name in ours.target_modules} == {"key"}
+    with pytest.raises(package.InputError, match="layers_to_transform"):
+        package.train(peft_config=peft.LoraConfig(layers_to_transform=[1]), **job)
+
+
+def test_a_module_takes_lora_an_adversary_and_an_average(tmp_path):
+    job = ModuleJob("pooler", tmp_path)
+    ours = job.train(max_steps=3, warmup=0, lora=4, adversarial="fgm", ema=0.9)
+    module = ours.load_into(copy.deepcopy(job.module))
+    job.assert_predicts_as(ours, module)
+    before = job.module.state_dict()
+    moved = {name for name, w in module.state_dict().items() if not torch.equal(w, before[name])}
+    assert {name.split(".")[-2] for name in moved} == {"query", "value", "dense", "out"}
+    encoder = merged(peft.PeftModel.from_pretrained(job.module.bert, ours.adapter))
+    for name, weight in encoder.encoder.state_dict().items():
+        np.testing.assert_allclose(weight, module.bert.encoder.state_dict()[name], atol=1e-6)

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "base/arithmetic.h"
+#include "graph/autodiff.h"
 #include "graph/fused.h"
 #include "graph/fused_update.h"
 #include "kernels/adamw.h"
@@ -48,6 +49,16 @@ TEST(Kernels, Dense) {
         with_gradients([](auto& x) { return Tensors{dense(x[0], x[1], x[2])}; }),
         {floats({size[0], size[1]}), floats({size[2], size[1]}), floats({size[2]})});
   }
+}
+
+TEST(Kernels, DenseWithAFrozenWeight) {
+  const Body body = [](const Tensors& x) {
+    return pull_back({dense(x[0], x[1], x[2])}, {x[0]}, {x[3]});
+  };
+  const Arrays inputs{floats({41, 403}), floats({790, 403}), floats({790}), floats({41, 790})};
+  expect_kernel_matches(body, inputs);
+  EXPECT_THAT(Compiled(body, inputs, /*kernels=*/true).program().text,
+              ::testing::HasSubstr("octavo_dense_input_gradient"));
 }
 
 TEST(Kernels, Gelu) {

@@ -269,7 +269,7 @@ def current_config(encoder: Any, layers: int) -> Any:
     if changed := sorted(name for name in ours | theirs if ours.get(name) != theirs.get(name)):
         raise Unsupported(
             f"has changed {changed[0]} inside its encoder\n"
-            "keep new layers outside it, and merge any adapters"
+            "keep new layers outside it, and merge any adapters; to train those, pass lora=8"
         )
     now = dropout_rates(encoder)
     for key, mark in marks.items():
