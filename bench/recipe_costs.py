@@ -11,7 +11,8 @@ from measure import TWEETS, Figures
 PLAIN = SIDES[OCTAVO]
 LORA = "--lora 8"
 # Those that add work to a step.
-RECIPES = ["--ema 0.999", "--adversarial fgm", "--adversarial awp", "--pooling attention", LORA]
+RECIPES = ["--ema 0.999", "--pooling attention", LORA]
+RECIPES += [f"--adversarial {kind} --adversarial-start 0" for kind in ("fgm", "awp")]
 COLUMNS = [
     ("Examples a second", "speed", 1, False),
     ("The first row's speed over it", "speed", 3, True),

@@ -6,7 +6,7 @@
 namespace octavo {
 
 Adversary::Adversary(const RecipeOptions& options) : moves_words_(options.adversarial == "fgm") {
-  if (options.is_adversarial()) size_ = options.adversarial_size.value_or(moves_words_ ? 1 : 0.005);
+  if (options.is_adversarial()) size_ = options.adversarial_size.value_or(moves_words_ ? 1 : 0.002);
 }
 
 bool Adversary::perturbs(const Parameter& weight) const {

@@ -46,9 +46,9 @@ def test_ten_steps_with_an_adapter_on_every_dense_layer(family, layout, tmp_path
 
 @pytest.mark.parametrize("kind", ["fgm", "awp"])
 def test_with_an_adversary_and_an_average(kind, tmp_path):
-    job, theirs = Job(tmp_path), {"adversarial": kind, "size": 0.1, "ema": 0.9}
+    job, theirs = Job(tmp_path), {"adversarial": kind, "size": 0.1, "start": 1, "ema": 0.9}
     flags = {"adversarial": kind, "adversarial_size": 0.1, "ema": 0.9, "layers": "loop"}
-    ours = compare(job, theirs, lora=4, **flags, **LAYOUTS["split"])
+    ours = compare(job, theirs, lora=4, adversarial_start=1, **flags, **LAYOUTS["split"])
     config = json.loads((ours.folder / "adapter/adapter_config.json").read_text())
     assert {name.rpartition(".")[2] for name in config["target_modules"]} == {"query", "value"}
 

@@ -143,19 +143,17 @@ def test_the_average_is_validated_and_exported(job, model, layout):
 
 
 @pytest.mark.parametrize(
-    ("kind", "size", "flags"),
+    ("kind", "size", "start", "flags"),
     [
-        ("fgm", 0.5, LAYOUTS["kernels"]),
-        ("fgm", 0.5, LAYOUTS["split"] | {"adversarial_start": 0.3}),
-        ("awp", 0.02, LAYOUTS["plain"] | {"adversarial_start": 3}),
-        ("awp", 0.02, LAYOUTS["split"] | {"layers": "loop"}),
+        ("fgm", 0.5, 0, LAYOUTS["kernels"]),
+        ("fgm", 0.5, 3, LAYOUTS["split"] | {"adversarial_start": 0.3}),
+        ("awp", 0.02, 2, LAYOUTS["plain"] | {"adversarial_start": 2}),
+        ("awp", 0.02, 5, LAYOUTS["split"] | {"layers": "loop"}),
     ],
     ids=str,
 )
-def test_an_adversary(job, model, kind, size, flags):
-    notebook = Notebook(
-        model, adversarial=kind, size=size, start=3 * ("adversarial_start" in flags)
-    )
+def test_an_adversary(job, model, kind, size, start, flags):
+    notebook = Notebook(model, adversarial=kind, size=size, start=start)
     job.compare(notebook, adversarial=kind, adversarial_size=size, **flags)
 
 
