@@ -20,7 +20,7 @@ Column = str | int
 Model = Any  # A name or a path; or for `train` and `plan`, a PyTorch module.
 '''
 COMMANDS = ["train", "plan", "evaluate", "predict", "blend", "inspect", "devices"]
-OWN = {"json", "events"}  # The package sets these.
+OWN = {"json", "events", "loss"}  # The package sets these.
 DATA = {"train", "valid", "test", "data", "like"}
 BY_VALUE = {
     "COL": "Column",

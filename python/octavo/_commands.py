@@ -28,6 +28,8 @@ Json = dict[str, Any]
 def run_job(
     command: str, options: Any, answers: Answers, on_event: Callback | None = None, *more: str
 ) -> Outcome:
+    if answers.loss_name is not None:
+        options = options | {"loss": answers.loss_name}
     with Call(on_event, answers) as call:
         if is_module(options.get("model")):
             folder = Path(call.enter_context(tempfile.TemporaryDirectory(prefix="module-")))
@@ -51,7 +53,8 @@ def train(
         run = octavo.train(model="FacebookAI/roberta-base", train=df, valid=dev, out="run")
 
     `model` may be a PyTorch module around an encoder from transformers, `loss` a PyTorch function
-    of a batch's outputs and targets, and `metric` a function of NumPy's labels and scores.
+    of a batch's outputs and targets, and `metric` a function of NumPy's labels and scores. `loss`
+    may also name one of Octavo's own: "focal", "huber" or "l1".
 
     Data is a path, a pandas or Polars frame, a `datasets.Dataset` or a list of dicts. `on_event`
     gets each event, and may return `octavo.STOP`. A run that is stopped so, or by `time_limit`,

@@ -58,7 +58,15 @@ Sampler Sampler::among(Strata members) const {
   return part;
 }
 
+Sampler Sampler::followed_by(int64_t first, int64_t last) const {
+  Sampler longer = *this;
+  longer.first_extra_ = first;
+  longer.last_extra_ = last;
+  return longer;
+}
+
 float Sampler::weight(int64_t example) const {
+  if (example >= first_extra_ && example < last_extra_) return 1;
   if (members_) {
     const auto member = std::ranges::lower_bound(*members_, example);
     if (member == members_->end() || *member != example) return 0;
@@ -69,8 +77,11 @@ float Sampler::weight(int64_t example) const {
 
 void Sampler::draw(Random random, std::vector<int32_t>& epoch) const {
   draw_own(random, epoch);
-  if (!members_) return;
-  for (int32_t& example : epoch) example = (*members_)[example];
+  if (members_) {
+    for (int32_t& example : epoch) example = (*members_)[example];
+  }
+  epoch.resize(epoch_size());
+  std::iota(epoch.begin() + epoch_size_, epoch.end(), static_cast<int32_t>(first_extra_));
 }
 
 void Sampler::draw_own(Random random, std::vector<int32_t>& epoch) const {

@@ -25,7 +25,10 @@ class Sampler {
   // The same, where its examples are only these of a larger set, in rising order.
   Sampler among(Strata members) const;
 
-  int64_t epoch_size() const { return epoch_size_; }
+  // The same, and in each epoch also the examples [first, last), which come after all of its own.
+  Sampler followed_by(int64_t first, int64_t last) const;
+
+  int64_t epoch_size() const { return epoch_size_ + last_extra_ - first_extra_; }
 
   // An epoch's examples, unshuffled. Resampled, each class has as many as the largest or the
   // smallest: all of its examples as often as they fit, and a fresh random part for the rest.
@@ -40,6 +43,7 @@ class Sampler {
 
   int64_t examples_, epoch_size_;
   int64_t each_ = 0;  // An epoch's examples of each class, if they are resampled.
+  int64_t first_extra_ = 0, last_extra_ = 0;
   std::shared_ptr<const Strata> classes_, members_;
   std::vector<int64_t> sizes_;
   std::vector<float> weights_;

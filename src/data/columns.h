@@ -46,6 +46,7 @@ struct ColumnRequest {
   Form form = Form::kAny;
   Need label = Need::kYes;
   bool wants_marks = false;          // Unless labels are named, every column of 0 and 1 is one.
+  bool may_lack_labels = false;      // A later file, whose labels are then empty.
   std::string text_flag = "--text";  // For messages.
   std::string fold_flag = "--group";
 };

@@ -14,11 +14,6 @@ namespace {
 constexpr int kReaderVersion = 4;
 constexpr int64_t kRowsBetweenEvents = 8192;
 
-bool is_placeholder(std::string_view label) {
-  return label.empty() || label == "-1" || label == "-1.0" || label == "[]" || label == kNoLabel ||
-         label == "nan" || label.find(R"("text":[])") != label.npos;
-}
-
 std::string line_in_words(const Row& row) {
   std::string line(row.source.substr(0, row.source.find_first_of("\r\n")));
   if (!is_utf8(line)) {
@@ -45,6 +40,11 @@ void check_cells(Row& row, std::span<const Column> columns) {
 }
 
 }  // namespace
+
+bool is_placeholder(std::string_view label) {
+  return label.empty() || label == "-1" || label == "-1.0" || label == "[]" || label == kNoLabel ||
+         label == "nan" || label.find(R"("text":[])") != label.npos;
+}
 
 Tables open_tables(const std::vector<Input>& inputs, ReadOptions options, const Names& expected) {
   options.names = expected;
@@ -84,9 +84,20 @@ void DataSource::add_part(Table table, const ColumnRequest& request) {
   const ColumnNames names = column_names();
   Columns columns = first().columns;
   columns.notes.clear();
-  // Without a header it is the rest of a file that was cut up, and has the same order.
-  if (table.has_header() || table.header().size() != width()) {
+  // A file of one column holds texts. Any other without a header is the rest of a file that was cut
+  // up, and has the same order.
+  if (request.may_lack_labels && table.header().size() == 1 && !columns.text_pair &&
+      columns.choices.empty()) {
+    columns = {{.text = 0, .label = std::vector<Column>(names.label.size())}, columns.form};
+  } else if (table.has_header() || table.header().size() != width()) {
     const ColumnFinder finder(table);
+    if (request.may_lack_labels && std::ranges::none_of(names.label, [&](const std::string& name) {
+          return finder.find("", "", name).has_value();
+        })) {
+      std::ranges::fill(columns.label, Column());
+      columns.group = columns.fold = {};
+      if (columns.weight) columns.weight = finder.find("", "", names.weight);
+    }
     const auto find = [&](Column& column, const std::string& name) {
       if (!column) return;
       column = table.has_header() ? finder.find("", "", name) : std::nullopt;

@@ -13,6 +13,9 @@ using Tables = std::vector<Table>;
 // `expected` are names that help to find each file's header.
 Tables open_tables(const std::vector<Input>& inputs, ReadOptions options, const Names& expected);
 
+// Whether it is what a file has for labels where they are not known, such as -1 or nothing.
+bool is_placeholder(std::string_view label);
+
 struct Reading {
   Dataset data;
   Json formats;  // Of each file.

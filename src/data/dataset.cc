@@ -114,15 +114,27 @@ Dataset Dataset::only(const std::vector<bool>& is_wanted) const {
   return part;
 }
 
-Dataset Dataset::without(const std::vector<bool>& is_bad) const {
+Dataset Dataset::without(const std::vector<bool>& is_bad,
+                         const std::vector<bool>& is_file_gone) const {
   Dataset rest{origin()};
   for (int64_t row = 0, gap = 0; row <= rows(); ++row) {
     for (; gap < gaps.size() && gaps[gap] == row; ++gap) rest.add_gap(gap_ids[gap]);
     if (row == rows()) break;
+    if (!is_file_gone.empty() && is_file_gone[places[row].file]) continue;
     is_bad[row] ? rest.add_gap(ids.empty() ? "" : ids[row]) : rest.copy_row(*this, row);
   }
   rest.seal();
   return rest;
+}
+
+Dataset Dataset::followed_by(const Dataset& more) const {
+  Dataset both{more.origin()};
+  for (const Dataset* part : {this, &more}) {
+    for (int64_t row = 0; row < part->rows(); ++row) both.copy_row(*part, row);
+    part->release();
+  }
+  both.seal();
+  return both;
 }
 
 }  // namespace octavo

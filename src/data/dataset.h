@@ -88,10 +88,13 @@ struct Dataset : DatasetOrigin {
   // Gives back the pages that have been read.
   void release() const;
 
-  // Copies of some rows. Those of `without` leave gaps.
+  // Copies of some rows. Those of `without` leave gaps, unless their whole file goes.
   Dataset slice(int64_t first, int64_t last) const;
   Dataset only(const std::vector<bool>& is_wanted) const;
-  Dataset without(const std::vector<bool>& is_bad) const;
+  Dataset without(const std::vector<bool>& is_bad,
+                  const std::vector<bool>& is_file_gone = {}) const;
+  // With the rows of `more` after its own. Both come from the same files.
+  Dataset followed_by(const Dataset& more) const;
 
  private:
   const DatasetOrigin& origin() const { return *this; }

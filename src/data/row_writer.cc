@@ -62,12 +62,16 @@ void RowWriter::add(Row& row, const Columns& columns, uint32_t file) {
       return;
     }
     data_.weights.push_back(static_cast<float>(weight));
+  } else if (!data_.columns.weight.empty()) {
+    data_.weights.push_back(1);
   }
+  // A later file may lack some columns of the first.
+  const auto cell = [&](Column column) { return column ? trim(fields[*column]) : ""; };
   data_.places.push_back({file, static_cast<uint32_t>(row.number)});
-  for (const Column& column : columns.label) data_.labels.push_back(trim(fields[*column]));
+  for (const Column& column : columns.label) data_.labels.push_back(cell(column));
   if (!data_.columns.id.empty()) data_.ids.push_back(columns.id ? fields[*columns.id] : "");
-  if (columns.group) data_.groups.push_back(trim(fields[*columns.group]));
-  if (columns.fold) data_.folds.push_back(trim(fields[*columns.fold]));
+  if (!data_.columns.group.empty()) data_.groups.push_back(cell(columns.group));
+  if (!data_.columns.fold.empty()) data_.folds.push_back(cell(columns.fold));
   if (columns.form == Form::kQuestion) data_.contexts.push_back(fields[*columns.text_pair]);
   if (columns.form == Form::kWords) data_.contexts.push_back(fields[*columns.text]);
   if (columns.form == Form::kChoices) data_.contexts.push_back(to_line(texts.choices));

@@ -60,6 +60,12 @@ std::shared_ptr<const StepLoss> ask_for_loss(const Settings& settings, const Cor
           flag);
     }
   }
+  if (corpus.train != corpus.labelled) {
+    throw InputError(
+        "a loss of your own needs a label in every row, and {} has {} without one\nleave out those "
+        "rows, or the loss",
+        corpus.train->data.name, counted(corpus.train->unlabelled_rows, "row"));
+  }
   Json question = question_on("loss", task);
   question["columns"] = corpus.task->target_columns();
   question["soft"] = has_fractions(corpus.train->targets);

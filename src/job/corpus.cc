@@ -2,6 +2,11 @@
 
 #include <algorithm>
 #include <set>
+#include <unordered_set>
+
+#include "base/arithmetic.h"
+#include "job/criterion.h"
+#include "tasks/unlabelled.h"
 
 namespace octavo {
 namespace {
@@ -10,21 +15,67 @@ namespace {
 struct Splits {
   Split train;
   std::optional<Split> valid, test;
+  Dataset unlabelled;
 };
 
+// Under a teacher there may be no rows.
+Split labelled_split(Dataset data, const Task& task, const Events& events) {
+  return data.rows() > 0 ? with_targets(std::move(data), task, events) : Split{std::move(data)};
+}
+
+// Takes the rows without a label out of the training data, and refuses what needs some with one.
+Dataset part_for_teacher(Dataset& data, const Teacher& teacher, const Settings& settings,
+                         const Events& events) {
+  if (data.rows() == 0) throw InputError("{} has no rows\nadd a row for each text", data.name);
+  Dataset unlabelled = take_unlabelled(data, teacher.first().task);
+  if (data.rows() > 0) {
+    if (unlabelled.rows() == 0) return unlabelled;
+    events.note(fmt::format("the teacher alone teaches {} with no label, such as {}",
+                            counted(unlabelled.rows(), "row"), unlabelled.where(0)));
+    return unlabelled;
+  }
+  for (const auto& [is_given, flag] : {std::pair(settings.has_folds(), "cross-validation"),
+                                       {settings.valid_fraction.has_value(), "--valid-fraction"},
+                                       {settings.balance != "none", "--balance"}}) {
+    if (!is_given) continue;
+    throw InputError("{} needs labels, and {} has none\nleave it out, or name them with --label",
+                     flag, data.name);
+  }
+  events.note(fmt::format(
+      "{} has no labels, so the teacher alone teaches it; if it has some, name them with --label",
+      data.name));
+  data.columns.label = teacher.first().columns().label;  // For the export.
+  return unlabelled;
+}
+
+// Those with a label and those without keep their shares.
+void sample_training(Splits& splits, const Task& task, int64_t rows, Random random,
+                     const Events& events) {
+  const int64_t labelled = splits.train.data.rows(), others = splits.unlabelled.rows();
+  if (rows >= labelled + others) return;
+  const int64_t own = divide_up(rows * labelled, labelled + others);
+  sample_rows(splits.train, task, own, random, events);
+  if (others == 0) return;
+  splits.unlabelled = splits.unlabelled.only(
+      pick_stratified(Strata(others), rows - own, /*leaves_one=*/false, random));
+  events.note(fmt::format("took a sample of {} of the {} with no label", with_commas(rows - own),
+                          counted(others, "row")));
+}
+
 void choose_rows(Splits& splits, const Settings& settings, const Task& task, const Events& events) {
-  auto& [train, valid, test] = splits;
+  auto& [train, valid, test, unlabelled] = splits;
   const Random random = Random(settings.seed).fork("rows");
   if (settings.valid_fraction) {
     valid = hold_out(train, task, *settings.valid_fraction,
                      /*parts_copies=*/settings.is_version_1(), random.fork(0), events);
   }
   if (settings.max_train_rows) {
-    sample_rows(train, task, *settings.max_train_rows, random.fork(1), events);
+    sample_training(splits, task, *settings.max_train_rows, random.fork(1), events);
   }
   if (settings.max_valid_rows && valid) {
     sample_rows(*valid, task, *settings.max_valid_rows, random.fork(2), events);
   }
+  if (train.data.rows() == 0) return;
 
   if (const auto line = settings.balance == "none" ? task.doubt_on_training(train) : std::nullopt) {
     events.note(*line);
@@ -43,6 +94,7 @@ void require_settings_of(const TaskSpec& task, const Settings& settings) {
                        task.info->name);
     }
   }
+  check_criterion(settings, *task.info);
   Names metrics;
   for (const MetricInfo& metric : task.metrics()) metrics.emplace_back(metric.name);
   if (!settings.best_by.empty() && settings.caller.metric.empty() &&
@@ -62,8 +114,10 @@ void require_settings_of(const Splits& splits, const Settings& settings) {
   if (settings.keep > 1 && !validates) {
     throw InputError("--keep has no scores to rank the models by\npass --valid, or leave it out");
   }
-  const std::span<const float> weights = splits.train.data.weights.values();
-  if (!weights.empty() && std::ranges::max(weights) == 0) {
+  const auto has_weight = [](const Dataset& data) {
+    return data.rows() > 0 && (data.weights.empty() || std::ranges::max(data.weights.values()) > 0);
+  };
+  if (!has_weight(splits.train.data) && !has_weight(splits.unlabelled)) {
     throw InputError("every weight in {} is 0\nchoose another column with --weight",
                      splits.train.data.name);
   }
@@ -74,10 +128,10 @@ Sampler sampler_for(const std::string& balance, Strata classes) {
   return {balance == "upsample" ? Balance::kUpsample : Balance::kDownsample, std::move(classes)};
 }
 
-Sampler make_sampler(const std::string& balance, const Corpus& corpus, int fold) {
-  const Dataset& data = corpus.train->data;
+Sampler labelled_sampler(const std::string& balance, const Corpus& corpus, int fold) {
+  const Dataset& data = corpus.labelled->data;
   const bool is_plain = balance == "none";
-  Strata classes = is_plain ? Strata() : corpus.task->strata(*corpus.train);
+  Strata classes = is_plain ? Strata() : corpus.task->strata(*corpus.labelled);
   if (!corpus.folds) {
     return is_plain ? Sampler(data.units()) : sampler_for(balance, std::move(classes));
   }
@@ -90,6 +144,11 @@ Sampler make_sampler(const std::string& balance, const Corpus& corpus, int fold)
   const Sampler own =
       is_plain ? Sampler(std::ssize(members)) : sampler_for(balance, std::move(own_classes));
   return own.among(std::move(members));
+}
+
+Sampler make_sampler(const std::string& balance, const Corpus& corpus, int fold) {
+  return labelled_sampler(balance, corpus, fold)
+      .followed_by(corpus.labelled->data.units(), corpus.train->data.units());
 }
 
 std::shared_ptr<const Groups> groups_in(const Dataset& data) {
@@ -130,7 +189,13 @@ void require_weight_outside_each(const Folds& folds, const Dataset& data) {
 }
 
 Folds choose_folds(const Settings& settings, const Split& train, const Task& task,
-                   const Events& events) {
+                   const Teacher* teacher, const Events& events) {
+  if (teacher != nullptr && train.data.columns.fold.empty()) {
+    if (std::optional<Folds> same = teacher->folds_of(train.data, *settings.folds)) {
+      events.note("the folds are those of the teacher");
+      return *std::move(same);
+    }
+  }
   if (settings.fold_column.empty()) {
     return draw_folds(train, task, *settings.folds, Random(settings.seed).fork("folds"), events);
   }
@@ -157,31 +222,44 @@ Corpus read_corpus(const Settings& settings, const DataFiles& files, const Pretr
     return read_and_announce(source, model, truncation, events);
   };
   Dataset data = read(files.train);
-  const std::unique_ptr<Task> task = choose_task(settings, data, events, settings.version_1);
-  Splits splits{with_targets(std::move(data), *task, events)};
+  const Teacher* teacher = files.teacher.get();
+  Splits splits;
+  if (teacher != nullptr) splits.unlabelled = part_for_teacher(data, *teacher, settings, events);
+  const std::unique_ptr<Task> task =
+      teacher != nullptr ? teacher->task_for(settings, data, splits.unlabelled.rows() > 0, events)
+                         : choose_task(settings, data, events, settings.version_1);
+  splits.train = labelled_split(std::move(data), *task, events);
   if (files.valid) splits.valid = with_targets(read(*files.valid), *task, events);
   if (files.test) splits.test = with_targets(read(*files.test), *task, events);
   choose_rows(splits, settings, *task, events);
 
-  TaskSpec spec = task->fitted_to(splits.train);
+  std::optional<Split> all;
+  if (splits.unlabelled.rows() > 0) {
+    all = with_blank_targets(splits.train.data.followed_by(splits.unlabelled), splits.train, *task);
+  }
+  TaskSpec spec = splits.train.data.rows() > 0 ? task->fitted_to(splits.train) : task->spec();
   spec.max_answer_length = settings.max_answer_length.value_or(spec.max_answer_length);
-  const std::shared_ptr<const Groups> groups = groups_in(splits.train.data);
+  const std::shared_ptr<const Groups> groups = groups_in(all ? all->data : splits.train.data);
   for (size_t i = 1; groups && i < groups->starts.size(); ++i) {
     spec.group_size = std::max<int64_t>(spec.group_size, groups->starts[i] - groups->starts[i - 1]);
   }
   require_settings_of(spec, settings);
   require_settings_of(splits, settings);
+  const std::shared_ptr<const Split> labelled = shared(std::move(splits.train));
   Corpus corpus{.truncation = truncation,
                 .task = make_task(spec),
-                .train = shared(std::move(splits.train)),
+                .train = all ? shared(std::move(all)) : labelled,
                 .valid = shared(std::move(splits.valid)),
                 .test = shared(std::move(splits.test)),
+                .labelled = labelled,
+                .teacher = files.teacher,
                 .sampler = Sampler(),
                 .balance = settings.balance,
                 .groups = groups};
   if (settings.has_folds()) {
-    corpus.folds = std::make_shared<Folds>(choose_folds(settings, *corpus.train, *task, events));
-    require_weight_outside_each(*corpus.folds, corpus.train->data);
+    corpus.folds =
+        std::make_shared<Folds>(choose_folds(settings, *labelled, *task, teacher, events));
+    require_weight_outside_each(*corpus.folds, labelled->data);
     return corpus.for_fold(0, Events());  // Its notes come when its run does.
   }
   corpus.sampler = make_sampler(corpus.balance, corpus, 0);
@@ -198,8 +276,8 @@ Corpus Corpus::for_fold(int other, const Events& events) const {
   Corpus next = *this;
   next.fold = other;
   next.sampler = sampler_of(other);
-  next.valid = shared(rows_to_validate(*train, is_held_out, *task, events));
-  const std::vector<int64_t> all = task->label_counts(*train),
+  next.valid = shared(rows_to_validate(*labelled, is_held_out, *task, events));
+  const std::vector<int64_t> all = task->label_counts(*labelled),
                              held = task->label_counts(*next.valid);
   Names unseen;
   for (size_t i = 0; i < all.size(); ++i) {
@@ -212,10 +290,20 @@ Corpus Corpus::for_fold(int other, const Events& events) const {
   return next;
 }
 
+Teacher::Staff Corpus::staff() const {
+  std::unordered_set<uint64_t> texts;
+  for (int64_t row = 0; valid && teacher->tells_its_rows() && row < labelled->data.rows(); ++row) {
+    if (!folds || folds->of_row[row] != fold) texts.insert(labelled->data.text_hashes[row]);
+  }
+  return teacher->staff_for(valid ? &valid->data : nullptr,
+                            [&](uint64_t text) { return texts.contains(text); });
+}
+
 // Resampling evens the classes out as weights do.
 Prior Corpus::prior() const {
+  if (labelled->data.rows() == 0) return teacher->prior_for(task->spec());
   const Sampler evened = make_sampler(balance == "none" ? "none" : "weights", *this, fold);
-  return task->prior(*train,
+  return task->prior(*labelled,
                      [&](int64_t row) { return train->data.weight(row) * evened.weight(row); });
 }
 
@@ -223,9 +311,12 @@ Corpus Corpus::for_task(const TaskSpec& spec, const Events& events) const {
   Corpus other = *this;
   other.task = make_task(spec);
   if (spec.labels == task->spec().labels) return other;
-  for (std::shared_ptr<const Split>* split : {&other.train, &other.valid, &other.test}) {
-    if (*split) *split = shared(with_targets((*split)->data, *other.task, events));
+  for (std::shared_ptr<const Split>* split : {&other.labelled, &other.valid, &other.test}) {
+    if (*split) *split = shared(labelled_split((*split)->data, *other.task, events));
   }
+  other.train = train == labelled
+                    ? other.labelled
+                    : shared(with_blank_targets(train->data, *other.labelled, *other.task));
   return other;
 }
 

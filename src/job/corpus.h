@@ -13,7 +13,11 @@ struct Corpus {
   Truncation truncation;
   std::shared_ptr<const Task> task;
   std::shared_ptr<const Split> train, valid, test;  // The last two may be null.
-  Sampler sampler;                                  // Of `train`.
+  // The same as `train`, unless that ends in rows which only a teacher teaches. Folds, classes and
+  // the prior are of these alone.
+  std::shared_ptr<const Split> labelled;
+  std::shared_ptr<const Teacher> teacher;  // It may be null.
+  Sampler sampler;                         // Of `train`.
   std::string balance;
   std::shared_ptr<const Groups> groups;  // Of its examples, if its rows are such.
   // With folds, `train` has the rows of all of them, and the sampler leaves out this one's.
@@ -25,7 +29,10 @@ struct Corpus {
   // The same examples with another fold held out.
   Corpus for_fold(int other, const Events& events) const;
   // The examples for which validation is compiled. With folds, that is all of theirs.
-  const Split& validation_scope() const { return folds ? *train : *valid; }
+  const Split& validation_scope() const { return folds ? *labelled : *valid; }
+
+  // Of the teacher's models, those that keep the validation honest.
+  Teacher::Staff staff() const;
 
   // Of the training rows, as the loss weighs them.
   Prior prior() const;

@@ -104,6 +104,8 @@ const FlagValue kShare =
     number("X", "a number between 0 and 1", [](double x) { return x > 0 && x < 1; });
 const FlagValue kFactor =
     number("X", "a number above 0, up to 1", [](double x) { return x > 0 && x <= 1; });
+const FlagValue kProportion =
+    number("X", "a number from 0 to 1", [](double x) { return x >= 0 && x <= 1; });
 const FlagValue kEpochs =
     number("X", "a number above 0, up to 1,000,000", [](double x) { return x > 0 && x <= 1e6; });
 const FlagValue kWarmup = number("X", "a fraction below 1, or a number of steps", [](double x) {

@@ -30,6 +30,8 @@ extern const FlagValue kNotNegative, kPositive;
 extern const FlagValue kRate;    // [0, 1)
 extern const FlagValue kShare;   // (0, 1)
 extern const FlagValue kFactor;  // (0, 1]
+// [0, 1]
+extern const FlagValue kProportion;
 extern const FlagValue kEpochs, kWarmup, kDuration, kSeparator, kColumn, kOnOrOff, kAutoOrCount;
 
 FlagValue path(std::string shown);

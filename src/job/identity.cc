@@ -2,6 +2,7 @@
 
 #include "base/hash.h"
 #include "base/strings.h"
+#include "job/criterion.h"
 #include "models/module_head.h"
 
 namespace octavo {
@@ -53,6 +54,15 @@ Json dropout_rates(const DropoutRates& rates) {
   return list;
 }
 
+std::string teacher_identity(const Corpus& corpus) {
+  const Teacher::Staff staff = corpus.staff();
+  Hash hash;
+  for (const Teacher::Member* member : staff.members) hash.add(member->hash);
+  return fmt::format("{} with the hash {}, for {} with no label",
+                     counted(std::ssize(staff.members), "model"), hash.hex().substr(0, kHashDigits),
+                     counted(corpus.train->unlabelled_rows, "row"));
+}
+
 // The options with every choice made.
 TrainOptions resolved(const Job& job) {
   const Corpus& corpus = job.corpus;
@@ -75,6 +85,13 @@ TrainOptions resolved(const Job& job) {
   if (task.info->takes("--max-answer-length")) all.max_answer_length = task.max_answer_length;
   if (task.info->takes("--pooling") && !job.model.config.head.is_users()) {
     all.pooling = to_string(job.model.pooling);
+  }
+  if (all.loss == "focal") all.focal_gamma = criterion_of(all).focus;
+  if (corpus.teacher) {
+    all.teacher_weight = all.teacher_weight.value_or(RecipeOptions::kTeacherWeight);
+    if (task.info->takes("--teacher-temperature")) {
+      all.teacher_temperature = temperature_of(all, *task.info);
+    }
   }
   all.learning_rate = job.schedule.peak;
   all.eval_every = corpus.valid ? job.settings.evaluations.text() : "";
@@ -132,6 +149,7 @@ Json identity_of(const LoadedJob& job) {
   if (const auto& loss = job.model.loss) {
     identity["loss"] = with_hash("a graph", Hash().add(to_line(loss->graph.nodes())).hex());
   }
+  if (job.corpus.teacher) identity["teacher"] = teacher_identity(job.corpus);
   if (task.max_answer_length != kUsualAnswerLength) {
     identity["max_answer_length"] = task.max_answer_length;
   }

@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "base/strings.h"
+#include "job/new_rows.h"
 #include "models/model.h"
 #include "models/module_head.h"
 #include "tasks/head_metadata.h"
@@ -102,7 +103,9 @@ StepOrder order_of(const Settings& settings, const Corpus& corpus) {
 
 Job make_job(const Settings& settings, const DataFiles& files, const Events& events) {
   const auto base = std::make_shared<const Pretrained>(
-      settings.model, TokenizerOptions{settings.normalize_tweets, settings.is_version_1()}, events);
+      settings.model,
+      TokenizerOptions{settings.normalize_tweets, settings.is_version_1(), settings.add_tokens},
+      events);
   return make_job(settings, base, read_corpus(settings, files, *base, events), events);
 }
 
@@ -113,6 +116,7 @@ Job make_job(const Settings& settings, const std::shared_ptr<const Pretrained>& 
     throw InputError(
         "the module has no weight to train\nset requires_grad on some that forward uses");
   }
+  check_new_rows(settings, model);
   const int64_t steps_per_epoch = order_of(settings, corpus).steps_per_epoch();
   return {settings, corpus, model, make_schedule(settings, model.config, steps_per_epoch, events)};
 }

@@ -5,6 +5,7 @@
 #include "base/hash.h"
 #include "job/export_record.h"
 #include "job/job.h"
+#include "job/new_rows.h"
 #include "models/model.h"
 #include "models/module_head.h"
 #include "models/stored_weights.h"
@@ -96,7 +97,7 @@ LoadedJob load_weights(const Job& job, const Events& events) {
   const Pretrained& base = *job.model.base;
   const ModelConfig& config = job.model.config;
   HeadMetadata earlier = HeadMetadata::read_base(base);
-  StoredWeights stored(base.files.weights(), config);
+  StoredWeights stored(base.files.weights(), as_stored(job.model));
   if (!job.settings.is_version_1()) earlier.fit_to(stored.stored_outputs());
   events.begin(Phase::kLoadingWeights);
   const std::optional<TaskSpec> kept = keep_head(job, earlier, stored, events);
@@ -123,12 +124,13 @@ LoadedJob load_weights(const Job& job, const Events& events) {
                    .classes = task.info->labels_a_row != LabelsARow::kNone ? task.labels : Names(),
                    .positive = task.positive_label(),
                    .new_weights = fresh});
+  remark_on_new_tokens(job, events);
   if (!config.has_standard_head()) events.note(foreign_head_warning(config));
   for (const std::string& note : config.head.module ? config.head.module->notes() : Names()) {
     events.note(note);
   }
   return {{job.settings, corpus, job.model, job.schedule},
-          folded_into(stored, config, start.folded),
+          folded_into(with_new_rows(stored, job.model), config, start.folded),
           encoder_hash,
           head_hash,
           stored.unused_parts()};

@@ -12,17 +12,23 @@ namespace octavo {
 
 namespace {
 
+const Events kUnobserved;
+
 bool holds_out_rows(const TrainOptions& options) {
   return options.valid_fraction || options.has_folds();
 }
 
 // The file for validation or testing has what the training file has, unless a flag says otherwise.
-DataSource open_held_out(const TrainOptions& options, const DataSource& train, bool is_test) {
+DataSource open_held_out(const TrainOptions& options, const DataFiles& files, bool is_test) {
+  const DataSource& train = files.train;
   ColumnRequest request{.given = options.columns,
                         .preferred = train.column_names(),
                         .form = train.form(),
                         .label = is_test ? Need::kIfPresent : Need::kYes,
                         .text_flag = is_test ? "--test-text" : "--valid-text"};
+  if (request.preferred.label.empty() && files.teacher) {
+    request.preferred.label = files.teacher->first().columns().label;
+  }
   ColumnNames& given = request.given;
   if (const std::string& text = is_test ? options.test_text : options.valid_text; !text.empty()) {
     given.text = text;
@@ -94,10 +100,23 @@ ColumnRequest training_request(const TrainOptions& options) {
   return request;
 }
 
+DataFiles::DataFiles(const TrainOptions& options, const Events& events)
+    : teacher(options.teacher.empty() ? nullptr : std::make_shared<Teacher>(options, events)),
+      train(teacher ? teacher->open(open_training(options), training_request(options), options)
+                    : DataSource(open_training(options), training_request(options))) {
+  open_others(options);
+}
+
+DataFiles::DataFiles(const TrainOptions& options) : DataFiles(options, kUnobserved) {}
+
 DataFiles::DataFiles(const TrainOptions& options, DataSource training)
     : train(std::move(training)) {
-  if (!options.valid.empty()) valid = open_held_out(options, train, false);
-  if (!options.test.empty()) test = open_held_out(options, train, true);
+  open_others(options);
+}
+
+void DataFiles::open_others(const TrainOptions& options) {
+  if (!options.valid.empty()) valid = open_held_out(options, *this, false);
+  if (!options.test.empty()) test = open_held_out(options, *this, true);
   if (!(valid || holds_out_rows(options)) || !test) return;
   const DataSource& held_out = valid ? *valid : train;
   for (const auto& [role, flag] :
@@ -154,9 +173,10 @@ Truncation choose_truncation(const Pretrained& model, Form form, const CommonOpt
 
 Reading read_for(const DataSource& source, const Pretrained& model, const Truncation& truncation,
                  const Events& events) {
-  const auto& [normalize_tweets, is_version_1] = model.tokenizer_options;
+  const auto& [normalize_tweets, is_version_1, new_tokens] = model.tokenizer_options;
   Hash identity;
   identity.add(to_line({or_null(normalize_tweets), is_version_1}));
+  if (!new_tokens.empty()) identity.add(to_line(new_tokens));
   for (const auto& [name, path] : model.tokenizer_files) identity.add(name).add_file(path);
   const Tokenizing tokenizing{model.tokenizer, identity.hex(), truncation};
   return source.read(&tokenizing, events);

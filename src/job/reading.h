@@ -2,9 +2,7 @@
 #pragma once
 
 #include "data/data_source.h"
-#include "job/options.h"
-#include "tasks/head_metadata.h"
-#include "tasks/task.h"
+#include "job/teacher.h"
 
 namespace octavo {
 
@@ -13,12 +11,17 @@ ColumnRequest training_request(const TrainOptions& options);
 
 // Those of a run, opened and with their columns found.
 struct DataFiles {
-  explicit DataFiles(const TrainOptions& options)
-      : DataFiles(options, {open_training(options), training_request(options)}) {}
+  // `events` must outlive this object.
+  DataFiles(const TrainOptions& options, const Events& events);
+  explicit DataFiles(const TrainOptions& options);
   DataFiles(const TrainOptions& options, DataSource training);
 
+  std::shared_ptr<const Teacher> teacher;  // If there is one. It tells what the files may hold.
   DataSource train;
   std::optional<DataSource> valid, test;
+
+ private:
+  void open_others(const TrainOptions& options);
 };
 
 // What the options ask for, checked against the model, or else the usual. To predict, pass how the

@@ -8,9 +8,10 @@ namespace octavo {
 
 struct RecipeOptions {
   SettingList recipe_settings() {
-    return under("Recipes", concat({sweepable(concat({update_settings(), adapter_settings(),
-                                                      loss_settings()})),
-                                    teacher_settings()}));
+    return under(
+        "Recipes",
+        concat({sweepable(concat({update_settings(), adapter_settings(), loss_settings()})),
+                teacher_settings(), token_settings()}));
   }
 
   double ema = 0;
@@ -84,22 +85,66 @@ struct RecipeOptions {
   }
 
   std::string loss = "auto";
+  std::optional<double> focal_gamma, huber_delta;
+
+  static constexpr double kFocalGamma = 2;
 
   SettingList loss_settings() {
     return {{.flag = "--loss",
              .option = &loss,
              .value = value::one_of({"auto", "focal", "huber", "l1"}),
-             .help = "With auto, the cross-entropy of classes and the squared error of numbers"}};
+             .help = "With auto, the cross-entropy of classes and the squared error of numbers"},
+            {.flag = "--focal-gamma",
+             .option = &focal_gamma,
+             .value = value::kPositive,
+             .help = "With --loss focal, a class counts 1 less its probability, to this power",
+             .usual = fmt::to_string(kFocalGamma)},
+            {.flag = "--huber-delta",
+             .option = &huber_delta,
+             .value = value::kPositive,
+             .help = "With --loss huber, the error past which the loss is linear, in the labels' "
+                     "units",
+             .usual = "their standard deviation"}};
   }
 
   std::string teacher;
+  std::optional<double> teacher_temperature, teacher_weight;
+
+  static constexpr double kTeacherTemperature = 2, kTeacherWeight = 0.5;
 
   SettingList teacher_settings() {
     return {{.flag = "--teacher",
              .option = &teacher,
              .value = value::path("M"),
              .help = "A trained model or a run of folds, whose outputs are learnt too",
-             .usual = "none"}};
+             .usual = "none",
+             .record = Record::kUncompared},
+            {.flag = "--teacher-temperature",
+             .option = &teacher_temperature,
+             .value = value::kPositive,
+             .help = "Both models' logits are divided by it",
+             .usual = fmt::to_string(kTeacherTemperature),
+             .is_per_task = true,
+             .is_sweepable = true,
+             .needs = {"--teacher"}},
+            {.flag = "--teacher-weight",
+             .option = &teacher_weight,
+             .value = value::kProportion,
+             .help = "The teacher's share in the loss of a row that has a label",
+             .usual = fmt::to_string(kTeacherWeight),
+             .is_sweepable = true,
+             .needs = {"--teacher"}}};
+  }
+
+  Names add_tokens;
+
+  SettingList token_settings() {
+    return {{.flag = "--add-tokens",
+             .option = &add_tokens,
+             .value = {"TOKEN"},
+             .help = "A new token, whose embedding starts at the mean of the others; it may repeat",
+             .usual = "none",
+             .list = ListForm::kOneEachTime}};
   }
 };
 

@@ -56,8 +56,11 @@ std::shared_ptr<const Pretrained> base_of(const Settings& settings, const std::v
       return job.model.base;
     }
   }
-  return std::make_shared<const Pretrained>(settings.model,
-                                            TokenizerOptions{settings.normalize_tweets}, events);
+  return std::make_shared<const Pretrained>(
+      settings.model,
+      TokenizerOptions{.normalize_tweets = settings.normalize_tweets,
+                       .new_tokens = settings.add_tokens},
+      events);
 }
 
 void require_distinct(const std::vector<Trial>& trials, const std::vector<Job>& jobs) {

@@ -33,9 +33,13 @@ Pretrained::Pretrained(const std::string& name, TokenizerOptions options, const 
       config(with_module(parse_config(config_json, name), config_json, files)),
       tokenizer_files(files.tokenizer()),
       tokenizer_options{options.normalize_tweets,
-                        options.is_version_1 || is_export_of_version_1(config_json)},
+                        options.is_version_1 || is_export_of_version_1(config_json),
+                        options.new_tokens},
       tokenizer(load_tokenizer(tokenizer_files, tokenizer_options)) {
   for (const AddedToken& token : tokenizer.parts().added) {
+    if (token.is_new && token.id >= config.vocabulary) {
+      config_json["vocab_size"] = config.vocabulary = token.id + 1;
+    }
     const bool is_mask = token.content == "[MASK]" || token.content == "<mask>";
     if (is_mask && token.id < config.vocabulary) config.mask_id = token.id;
   }

@@ -20,6 +20,8 @@ struct Pretrained {
   TokenizerFiles tokenizer_files;
   TokenizerOptions tokenizer_options;
   Tokenizer tokenizer;
+  // The rows of the word table in the weights' files. `config` has room for new tokens too.
+  int64_t stored_vocabulary = config.vocabulary;
 };
 
 }  // namespace octavo

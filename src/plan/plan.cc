@@ -190,7 +190,7 @@ Json plan_on(Site& site, const PlanOptions& options, const DataFiles& files) {
 }  // namespace
 
 Json plan(const PlanOptions& options, const Events& events) {
-  const DataFiles files(options);
+  const DataFiles files(options, events);
   if (options.target.empty()) {
     Session session(with_devices_to_share(options), events);
     return plan_on(session, options, files);

@@ -5,12 +5,9 @@
 #include <numeric>
 
 #include "base/strings.h"
-#include "job/export_record.h"
 #include "job/reading.h"
-#include "models/stored_weights.h"
+#include "job/trained_model.h"
 #include "step/predictor.h"
-#include "tasks/describe.h"
-#include "tasks/head_metadata.h"
 #include "tasks/labels.h"
 #include "tasks/mixture.h"
 
@@ -19,121 +16,17 @@ namespace {
 
 using Member = Ensemble::Member;
 
-TaskSpec task_of(const Pretrained& model, const HeadMetadata& trained,
-                 const InferenceOptions& options) {
-  TaskSpec task = *trained.task;
-  if (const TaskInfo* wanted = parse_task(options.task)) task.info = wanted;
-  if (!trained.serves(*task.info)) {
-    throw InputError(
-        "the model {} is for the task {}, not {}\nleave --task out, or choose another model",
-        model.files.name(), trained.task->info->name, task.info->name);
-  }
-  if (task.info != trained.task->info && task.info->labels_a_row == LabelsARow::kNone) {
-    task = {task.info};
-  }
-  if (options.max_answer_length && !task.info->takes("--max-answer-length")) {
-    throw InputError("--max-answer-length applies to question answering alone\nleave it out");
-  }
-  task.max_answer_length = options.max_answer_length.value_or(task.max_answer_length);
-  if (options.positive_label.empty()) return task;
-  // The stored threshold still gives the same labels.
-  const size_t positive = positive_class(task, options.positive_label);
-  if (std::exchange(task.positive, positive) != positive) {
-    for (double& threshold : task.thresholds) threshold = 1 - threshold;
-  }
-  return task;
-}
-
-Form form_of(const TaskSpec& task, const HeadMetadata& trained) {
-  if (task.info->form != Form::kTextOrPair || !trained.is_ours) return task.info->form;
-  return trained.columns.text_pair.empty() ? Form::kText : Form::kPair;
-}
-
-struct Source {
-  std::string name;
-  std::vector<double> thresholds;  // In place of the model's own, if there are any.
-};
-
-// A cross-validation stands for the models of its folds, with the thresholds of all its rows, and a
-// sweep for its best trial.
-std::vector<Source> sources_of(const std::string& name, const Events& events) try {
-  if (const std::optional<Sweep> sweep = read_sweep(name)) {
-    if (!sweep->best_trial) {
-      throw InputError("no trial in {} is done\nrun its command again, or give one trial's model",
-                       name);
-    }
-    const fs::path best = trial_folder(name, *sweep->best_trial - 1);
-    events.note(fmt::format("the best trial{} is {}",
-                            sweep->whole.status == RunStatus::kDone ? "" : " so far",
-                            best.string()));
-    return sources_of(fold_folders(best).empty() ? best / "model" : best, events);
-  }
-  if (fold_folders(name).empty() || fs::exists(fs::path(name) / kConfigFile)) return {{name}};
-  const Json written = read_json_or_null(fs::path(name) / "summary.json");
-  const auto summary = written.is_null() ? CrossValidation() : written.get<CrossValidation>();
-  std::vector<Source> sources;
-  for (int fold = 0; fold < std::ssize(summary.folds); ++fold) {
-    if (summary.is_done(fold)) {
-      sources.push_back({fold_folder(name, fold) / "model", summary.thresholds});
-    }
-  }
-  if (sources.empty()) {
-    throw InputError(
-        "the folds in {} have not ended\nrun their command again, or give one fold's model", name);
-  }
-  if (sources.size() < summary.folds.size()) {
-    events.note(fmt::format("only {} of the {} folds in {} are done", sources.size(),
-                            summary.folds.size(), name));
-  }
-  return sources;
-} catch (const Json::exception&) {
-  throw InputError("the summary.json of {} is damaged\nrun its command again, which writes another",
-                   name);
-}
-
-Member load(const Source& source, const std::vector<Input>& inputs, ColumnRequest request,
+Member load(const ModelSource& source, const std::vector<Input>& inputs, ColumnRequest request,
             const InferenceOptions& options, const Events& events) {
-  const std::string& name = source.name;
-  const Pretrained model(name, {}, events);
-  HeadMetadata trained = HeadMetadata::read_to_use(
-      model, parse_task(options.task),
-      StoredWeights(model.files.weights(), model.config).stored_outputs());
-  if (source.thresholds.size() == make_task(*trained.task)->threshold_count() &&
-      !source.thresholds.empty()) {
-    trained.task->thresholds = source.thresholds;
-  }
-  // transformers reads as much as the tokenizer allows.
-  if (const auto longest = model.tokenizer.parts().longest;
-      longest && !trained.max_length && trained.task->info->form != Form::kQuestion) {
-    trained.max_length = std::min(*longest, model.config.longest());
-  }
-  Member member{.name = name, .task = task_of(model, trained, options)};
-  const Custom& custom = options.custom;
-  if (!trained.custom_head.empty() && (trained.custom_head != custom.name || !custom.head)) {
-    throw InputError("the model {} has the custom head {}\nuse the program that trained it", name,
-                     quote(trained.custom_head));
-  }
-  member.config =
-      with_head(model.config, member.task, trained.pooling,
-                trained.custom_head.empty() ? HeadMaker() : custom.head, trained.normalises);
-  const StoredWeights weights(model.files.weights(), member.config);
-  if (!weights.has_head()) {
-    throw InputError(
-        "the model {} has no head for any of Octavo's tasks\n"
-        "fine-tune it with `octavo train`, and give that run's model folder",
-        name);
-  }
-  member.weights = weights;
-  if (const auto change = change_since_export(model)) events.note(*change);
+  const TrainedModel own(source, options, events);
+  const Pretrained& model = own.base;
+  const HeadMetadata& trained = own.trained;
+  Member member{source.name, own.task, own.config, own.weights};
 
-  ColumnNames preferred = trained.columns;
+  ColumnNames preferred = own.columns();
   preferred.id = request.preferred.id;
-  const TaskInfo& info = *member.task.info;
-  if (!trained.is_ours && (info.labels_a_row == LabelsARow::kAny || info.has_numbers)) {
-    preferred.label = member.task.labels;
-  }
   request.preferred = preferred;
-  request.form = form_of(member.task, trained);
+  request.form = own.form();
   const DataSource file(open_tables(inputs, options.reading,
                                     concat({all_of_roles(request.given), all_of_roles(preferred)})),
                         request);
@@ -223,7 +116,7 @@ Ensemble::Ensemble(const InferenceOptions& options, Need labels, const std::stri
   const ColumnRequest request{
       .given = options.columns, .preferred = {.id = preferred_id}, .label = labels};
   for (const std::string& name : options.models) {
-    for (const Source& source : sources_of(name, session.events())) {
+    for (const ModelSource& source : sources_of(name, session.events())) {
       members_.push_back(load(source, inputs, request, options, session.events()));
     }
   }

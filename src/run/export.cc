@@ -31,6 +31,9 @@ std::string make_card(const Job& job, const std::optional<Scores>& scores) {
   if (job.model.base->files.is_local() && !job.model.config.head.module) {
     settings["model"] = "a local folder";
   }
+  if (job.corpus.teacher && job.corpus.teacher->first().base.files.is_local()) {
+    settings["teacher"] = "a local folder";
+  }
   const TaskSpec& task = job.corpus.task->spec();
   if (!task.labels.empty()) settings["classes"] = task.labels;
 
@@ -71,7 +74,7 @@ void export_model(const fs::path& folder, const LoadedJob& job, const KeptModel&
                              .most_windows = truncation.has_windows()
                                                  ? std::optional(truncation.most_windows)
                                                  : std::nullopt,
-                             .columns = job.corpus.train->data.columns,
+                             .columns = job.corpus.labelled->data.columns,
                              .custom_head = job.model.custom_head,
                              .standard = job.corpus.task->spec().rescaling};
   Json config = trained.write(*job.model.base, job.model.config);

@@ -134,9 +134,11 @@ RunFolder::RunFolder(const TrainOptions& options)
   }
   Paths outputs;
   for (const char* name : kOutputs) outputs.push_back(path_ / name);
-  require_apart(
-      concat({{options.model, options.resume_from}, options.train, options.valid, options.test}),
-      outputs);
+  require_apart(concat({{options.model, options.teacher, options.resume_from},
+                        options.train,
+                        options.valid,
+                        options.test}),
+                outputs);
 }
 
 void RunFolder::lock() {

@@ -1,5 +1,6 @@
 #include "run/validation.h"
 
+#include "run/lessons.h"
 #include "tasks/tuning.h"
 
 namespace octavo {
@@ -23,7 +24,8 @@ std::optional<std::string> where_it_equals_prior(const Job& job, const RunState&
     }
     return by_test ? "test" : "validation";
   }
-  const bool is_plain_loss = !job.has_own_loss() && job.settings.label_smoothing == 0;
+  const bool is_plain_loss = !job.has_own_loss() && job.settings.label_smoothing == 0 &&
+                             job.settings.loss == "auto" && !job.corpus.teacher;
   if (is_plain_loss && state.recent_loss > 0.95 * job.corpus.prior().loss) return "training";
   return std::nullopt;
 }
@@ -121,6 +123,7 @@ std::vector<std::string> warnings_on(const Job& job, const RunState& state,
                     "--precision fp32",
                     state.skipped_steps(), counted(state.step, "step")));
   }
+  if (const auto line = warning_on_teacher(job.corpus)) warnings.push_back(*line);
   if (const auto line = warning_on_lengths(job)) warnings.push_back(*line);
   return warnings;
 }

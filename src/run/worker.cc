@@ -1,5 +1,6 @@
 #include "run/worker.h"
 
+#include "run/lessons.h"
 #include "step/compile_to_fit.h"
 
 namespace octavo {
@@ -23,8 +24,9 @@ void Worker::prepare(const std::optional<Restart>& from) {
   if (!layout_->hardware().holds(layout_->state_bytes())) {
     throw InputError("{}", layout_->shortage(std::nullopt));
   }
+  const auto taught = job_->corpus.teacher ? with_lessons(loaded_job(), files_, session_) : nullptr;
   StepCompilation compilation(session_, *layout_);
-  trainer_.emplace(session_, loaded_job(), compilation, from);
+  trainer_.emplace(session_, loaded_job(), compilation, from, taught);
   if (job_->corpus.valid) {
     validator_.emplace(session_, job_->corpus.validation_scope().data.tokens,
                        layout_->validation());

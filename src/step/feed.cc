@@ -7,7 +7,7 @@
 namespace octavo {
 
 PackedStep Feed::operator()(int64_t number) {
-  const Corpus& corpus = job_.corpus;
+  const Corpus& corpus = corpus_;
   const Dataset& data = corpus.train->data;
   PackedStep step{
       .facts = {.number = number, .total_weight = 0, .learning_rate = job_.schedule.rate(number)},

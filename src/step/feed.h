@@ -23,18 +23,23 @@ inline Random draws_of_epoch(uint64_t seed, int64_t epoch) {
 
 class Feed {
  public:
-  // Both must outlive this object.
-  Feed(const Job& job, const StepLayout& layout)
+  // The first two must outlive this object. `taught` is the job's training split with a teacher's
+  // lessons, if it has one.
+  Feed(const Job& job, const StepLayout& layout, const std::shared_ptr<const Split>& taught = {})
       : job_(job),
+        corpus_(job.corpus),
         layout_(layout),
         objective_(layout.programs().objective()),
-        order_(job.order()) {}
+        order_(job.order()) {
+    if (taught) corpus_.train = taught;
+  }
 
   // Steps count from 1, and are cheapest in order.
   PackedStep operator()(int64_t number);
 
  private:
   const Job& job_;
+  Corpus corpus_;
   const StepLayout& layout_;
   Objective objective_;
   StepOrder order_;

@@ -4,18 +4,49 @@
 
 #include "graph/autodiff.h"
 #include "graph/collectives.h"
+#include "job/criterion.h"
 #include "models/model.h"
+#include "step/distillation.h"
 
 namespace octavo {
 namespace {
 
-BatchFields loss_fields(const Task& task, const Split& split, std::span<const float> weights) {
+// All that turns logits into losses.
+struct Judge {
+  std::shared_ptr<const Task> task;
+  Criterion criterion;
+  std::optional<double> huber_delta;
+  std::optional<Distillation> teacher;
+
+  Tensor with_teacher(const Tensor& label_losses, const LossInputs& in) const {
+    return teacher ? (*teacher)(label_losses, *task, in) : label_losses;
+  }
+};
+
+// In standard scores, where it is 1 by default. It is an input, since the step compiles before the
+// targets' deviations are settled.
+BatchField huber_deltas(const TaskSpec& task, std::optional<double> delta) {
+  const auto fill = [&task, delta](const PlacedExample&, std::span<float> values) {
+    for (size_t i = 0; i < values.size(); ++i) {
+      const double unit = task.rescaling ? task.rescaling.scales[i] : 1;
+      values[i] = static_cast<float>(delta.value_or(unit) / unit);
+    }
+  };
+  return {.per = BatchField::Per::kExample, .columns = task.outputs(), .fill = fill};
+}
+
+BatchFields loss_fields(const Judge& judge, const Task& task, const Split& split,
+                        std::span<const float> weights) {
   const auto fill = [weights](const PlacedExample& example, std::span<float> values) {
     values[0] = example.at.first == 0 ? weights[example.at.example] : 0;  // Its windows count once.
   };
   if (is_grouped(task.spec().info->form)) return {};
   BatchFields fields = task.batch_fields(split);
   fields.add("weights", {.per = BatchField::Per::kExample, .columns = 1, .fill = fill});
+  if (judge.criterion.distance == Criterion::Distance::kHuber) {
+    fields.add("deltas", huber_deltas(task.spec(), judge.huber_delta));
+  }
+  if (judge.teacher) fields.add(judge.teacher->fields(task, split));
   return fields;
 }
 
@@ -29,7 +60,8 @@ Tensor step_logits(const Tensor& own, const Batch& batch) {
 // That gives its own examples their true gradients. A constant then makes the values add up to that
 // loss.
 Objective with_step_loss(Objective objective, const std::shared_ptr<const StepLoss>& loss,
-                         const ModelConfig& config, int64_t batch_size, int64_t columns) {
+                         const Judge& judge, const ModelConfig& config, int64_t batch_size) {
+  const int64_t columns = judge.task->target_columns();
   const int64_t rows = std::max(TracedGraph::kLeastLength, batch_size);
   const Shape logits_shape{DType::kF32, {rows, config.head.outputs}};
   objective.shapes.add({{"step/targets", {DType::kF32, {rows, columns}}},
@@ -62,10 +94,11 @@ Objective with_step_loss(Objective objective, const std::shared_ptr<const StepLo
   };
   objective.loss = [=](const Weights& weights, const Batch& batch, const Noise& noise) {
     const Tensor& count = batch.fields["step/length"];
-    const auto loss_of = [&](const Tensor& logits) {
-      return (*loss)(logits, batch.fields.under("step/"));
+    const auto loss_of = [&](const Tensor& all) {
+      return (*loss)(all, batch.fields.under("step/"));
     };
-    const Tensor own = own_logits(weights, batch, noise), is_own = row_sum(holds(batch));
+    const Tensor logits = Model(weights, config)(batch, noise);
+    const Tensor own = einsum("rs,so->ro", holds(batch), logits), is_own = row_sum(holds(batch));
     Tensor others = filler(logits_shape.dims);
     if (!loss->is_separable) {
       const Tensor all = step_logits(own, batch);
@@ -73,7 +106,13 @@ Objective with_step_loss(Objective objective, const std::shared_ptr<const StepLo
     }
     const Tensor value = loss_of(select(less(0, is_own), own, others));
     const Tensor surplus = stop_gradient(loss->is_separable ? loss_of(others) : value);
-    return (value - surplus * (1 - sum(is_own) / count)) * batch.fields["step/weight"];
+    const Tensor total =
+        (value - surplus * (1 - sum(is_own) / count)) * batch.fields["step/weight"];
+    if (!judge.teacher) return total;
+    const Tensor& each = batch.fields["weights"];
+    const Tensor taught =
+        judge.with_teacher(zeros_like(each), {logits, batch.fields["targets"], batch});
+    return total * (1 - judge.teacher->weight()) + sum(taught * each);
   };
   if (!loss->is_separable) {
     objective.survey = own_logits;
@@ -84,8 +123,9 @@ Objective with_step_loss(Objective objective, const std::shared_ptr<const StepLo
 
 // A step of groups has `group_size` places for each. Its fields say which of the step's examples is
 // at each place, and give each group's targets and weight.
-Named<Array> group_fields(const Corpus& corpus, std::span<const int32_t> examples,
-                          std::span<const float> weights, int64_t batch_size) {
+Named<Array> group_fields(const Judge& judge, const Corpus& corpus,
+                          std::span<const int32_t> examples, std::span<const float> weights,
+                          int64_t batch_size) {
   constexpr int32_t kNoExample = -2;  // An empty slot has -1.
   const Task& task = *corpus.task;
   const Dataset& data = corpus.train->data;
@@ -103,24 +143,28 @@ Named<Array> group_fields(const Corpus& corpus, std::span<const int32_t> example
   }
   Matrix<float> targets(batch_size, columns);
   task.step_targets(*corpus.train, rows, targets);
-  return {{"step/places", {{batch_size * size, 1}, std::move(places)}},
-          {"step/targets", {{batch_size, columns}, targets.to_vector()}},
-          {"step/weights", {{batch_size, 1}, std::move(row_weights)}},
-          {"step/length", Array::scalar(static_cast<float>(examples.size()))}};
+  Named<Array> fields{{"step/places", {{batch_size * size, 1}, std::move(places)}},
+                      {"step/targets", {{batch_size, columns}, targets.to_vector()}},
+                      {"step/weights", {{batch_size, 1}, std::move(row_weights)}},
+                      {"step/length", Array::scalar(static_cast<float>(examples.size()))}};
+  if (judge.teacher) fields.add(judge.teacher->step_fields(*corpus.train, rows, batch_size));
+  return fields;
 }
 
 // A group's examples may lie on any devices and in any micro-batches, so its loss is that of a
 // whole step too.
-Objective with_group_loss(Objective objective, const std::shared_ptr<const Task>& task,
-                          const ModelConfig& config, int64_t batch_size, double smoothing) {
+Objective with_group_loss(Objective objective, const Judge& judge, const ModelConfig& config,
+                          int64_t batch_size) {
+  const std::shared_ptr<const Task> task = judge.task;
   const int64_t size = task->spec().group_size;
   objective.shapes.add(
       {{"step/places", {DType::kI32, {batch_size * size, 1}}},
        {"step/targets", {DType::kF32, {batch_size, task->step_columns(batch_size)}}},
        {"step/weights", {DType::kF32, {batch_size, 1}}},
        {"step/length", Shape()}});
+  if (judge.teacher) objective.shapes.add(Distillation::step_shapes(*task, batch_size));
   objective.whole = [=](const Corpus& corpus, auto examples, auto weights) {
-    return group_fields(corpus, examples, weights, batch_size);
+    return group_fields(judge, corpus, examples, weights, batch_size);
   };
   const auto holds = [](const Batch& batch) {
     return convert(equal(batch.fields["step/places"], batch.slot_rows), DType::kF32);
@@ -133,9 +177,10 @@ Objective with_group_loss(Objective objective, const std::shared_ptr<const Task>
                                                       const Noise& noise) {
     const Tensor own = own_logits(weights, batch, noise), is_own = row_sum(holds(batch));
     const Tensor logits = select(less(0, is_own), own, step_logits(own, batch));
-    const Tensor losses = task->losses(
-        {reshape(logits, {batch_size, size, -1}), batch.fields["step/targets"], batch, smoothing});
-    const Tensor value = sum(losses * batch.fields["step/weights"]);
+    const LossInputs in{reshape(logits, {batch_size, size, -1}), batch.fields["step/targets"],
+                        batch, judge.criterion};
+    const Tensor value =
+        sum(judge.with_teacher(task->losses(in), in) * batch.fields["step/weights"]);
     return value - stop_gradient(value) * (1 - sum(is_own) / batch.fields["step/length"]);
   };
   return objective;
@@ -146,30 +191,30 @@ Objective with_group_loss(Objective objective, const std::shared_ptr<const Task>
 Objective make_objective(std::shared_ptr<const Task> task, ModelConfig config,
                          const PackShape& shape, const TrainOptions& options,
                          const std::shared_ptr<const StepLoss>& step_loss) {
-  const auto fields = [config](const Task& own, const Split& split, std::span<const float> weights,
-                               const Random& epoch) {
-    return concat({model_fields(config, epoch), loss_fields(own, split, weights)});
+  Judge judge{std::move(task), criterion_of(options), options.huber_delta};
+  if (!options.teacher.empty()) judge.teacher.emplace(options, *judge.task->spec().info);
+  const auto fields = [config, judge](const Task& own, const Split& split,
+                                      std::span<const float> weights, const Random& epoch) {
+    return concat({model_fields(config, epoch), loss_fields(judge, own, split, weights)});
   };
   Objective objective{.fields = fields,
-                      .shapes = field_shapes(fields(*task, Split(), {}, Random(0)), shape),
+                      .shapes = field_shapes(fields(*judge.task, Split(), {}, Random(0)), shape),
                       .recomputes = config.form.recomputes};
   if (step_loss) {
-    return with_step_loss(std::move(objective), step_loss, config, options.batch_size,
-                          task->target_columns());
+    return with_step_loss(std::move(objective), step_loss, judge, config, options.batch_size);
   }
-  if (is_grouped(task->spec().info->form)) {
-    return with_group_loss(std::move(objective), task, config, options.batch_size,
-                           options.label_smoothing);
+  if (is_grouped(judge.task->spec().info->form)) {
+    return with_group_loss(std::move(objective), judge, config, options.batch_size);
   }
-  objective.loss = [task = std::move(task), config = std::move(config),
-                    custom = options.custom.loss, smoothing = options.label_smoothing](
+  objective.loss = [judge, config = std::move(config), custom = options.custom.loss](
                        const Weights& weights, const Batch& batch, const Noise& noise) {
-    const Tensor logits = Model(weights, config)(batch, noise);
-    const Tensor& targets = batch.fields["targets"];
+    const LossInputs in{Model(weights, config)(batch, noise), batch.fields["targets"], batch,
+                        judge.criterion};
     const Tensor& example_weights = batch.fields["weights"];  // 0 in an empty slot.
-    const Tensor losses = custom ? checked(custom(logits, targets), example_weights.dims(), "loss")
-                                 : task->losses({logits, targets, batch, smoothing});
-    return sum(losses * example_weights);
+    const Tensor losses =
+        custom ? checked(custom(in.logits, in.targets), example_weights.dims(), "loss")
+               : judge.task->losses(in);
+    return sum(judge.with_teacher(losses, in) * example_weights);
   };
   return objective;
 }

@@ -27,7 +27,8 @@ struct Objective {
   bool recomputes = false;  // Whether its gradient lets each layer's values go, to save memory.
 };
 
-// The task's loss of the model's logits, or else the custom one or `step_loss`.
+// The task's loss of the model's logits, or else the custom one or `step_loss`. A teacher's is
+// mixed into any of them.
 Objective make_objective(std::shared_ptr<const Task> task, ModelConfig config,
                          const PackShape& shape, const TrainOptions& options,
                          const std::shared_ptr<const StepLoss>& step_loss = {});

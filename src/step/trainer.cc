@@ -4,6 +4,7 @@
 #include <cmath>
 #include <utility>
 
+#include "job/criterion.h"
 #include "step/compile_to_fit.h"
 
 namespace octavo {
@@ -21,12 +22,12 @@ Buffer fence_off_a_gap(const Devices& devices) {
 }  // namespace
 
 Trainer::Trainer(Session& session, const LoadedJob& job, StepCompilation<Session>& compilation,
-                 const std::optional<Restart>& from)
+                 const std::optional<Restart>& from, const std::shared_ptr<const Split>& taught)
     : session_(session),
       job_(job),
       layout_(compilation.layout()),
       programs_(layout_.programs()),
-      feed_(job, layout_) {
+      feed_(job, layout_, taught) {
   for (const auto& [name, weight] : programs_.parameters()) {
     if (weight.is_word_table() && !weight.rule.is_frozen) table_rule_ = weight.rule;
   }
@@ -138,10 +139,10 @@ StepReport Trainer::finish(const Step& step) const {
   StepReport report{values["loss"], values["grad_norm"],
                     values.contains("overflowed") && values["overflowed"] != 0};
   if (report.has_overflowed || (std::isfinite(report.loss) && std::isfinite(report.grad_norm))) {
-    // A squared error is told in the user's units.
+    // An error is told in the user's units.
     if (const Rescaling& standard = job_.corpus.task->spec().rescaling) {
-      report.loss =
-          static_cast<float>(std::min<double>(report.loss * standard.mean_square(), FLT_MAX));
+      report.loss = static_cast<float>(
+          std::min<double>(report.loss * unit_of_loss(job_.settings, standard), FLT_MAX));
     }
     return report;
   }

@@ -39,7 +39,7 @@ class Trainer {
   // While the step compiles, it puts the job's weights on the devices, or those of a checkpoint.
   // `session`, `job` and the compilation's layout must outlive this object.
   Trainer(Session& session, const LoadedJob& job, StepCompilation<Session>& compilation,
-          const std::optional<Restart>& from = {});
+          const std::optional<Restart>& from = {}, const std::shared_ptr<const Split>& taught = {});
 
   int64_t device_bytes() const { return device_bytes_; }
 

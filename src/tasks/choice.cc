@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "graph/fused.h"
 #include "tasks/describe.h"
 #include "tasks/label_forms.h"
 #include "tasks/statistics.h"
@@ -132,6 +133,21 @@ class MultipleChoice : public Task {
     return candidate_losses(reshape(in.logits, in.targets.dims()), in);
   }
 
+  Matrix<float> lessons(const Dataset& data, const Estimates& estimates,
+                        double temperature) const override {
+    Matrix<float> all(data.rows(), spec().group_size);
+    for (int64_t row = 0; row < data.rows(); ++row) {
+      soften(estimates.lists[row], temperature, all[row]);
+    }
+    return all;
+  }
+
+  Tensor lesson_losses(const LossInputs& in, const Tensor& lessons) const override {
+    const Tensor scores =
+        select(less(kNoCandidate, in.targets), reshape(in.logits, lessons.dims()), kMasked);
+    return row_sum(divergences(lessons, log_softmax(scores)));
+  }
+
   Json label(const Split& split, int64_t row) const override {
     return choices_of(split.data, row).at(right_one(split, row));
   }
@@ -162,7 +178,7 @@ class MultipleChoice : public Task {
         own.push_back(logits[example][0]);
       }
       apply_softmax(own);
-      if (split.data.is_labelled()) estimates.values[row][0] = loss_in(split, estimates, row);
+      if (split.has_targets()) estimates.values[row][0] = loss_in(split, estimates, row);
     }
     return estimates;
   }
@@ -248,7 +264,8 @@ const TaskInfo kChoice{.name = "choice",
                        .pipeline = "multiple-choice",
                        .metrics = {kLossMetric, {"accuracy"}, {"map3"}},
                        .best_by = "accuracy",
-                       .flags = {"--label-smoothing"},
+                       .flags = {"--label-smoothing", "--teacher", "--teacher-temperature"},
+                       .losses = {"focal"},
                        .describe = find_naming,
                        .make = make<MultipleChoice>};
 

@@ -326,7 +326,8 @@ const TaskInfo kClassify{
                 {.name = "precision", .needs_two_classes = true, .is_minor = true},
                 {.name = "recall", .needs_two_classes = true, .is_minor = true}},
     .best_by = "f1_macro",
-    .flags = {"--balance", "--label-smoothing", "--pooling"},
+    .flags = {"--balance", "--label-smoothing", "--pooling", "--teacher", "--teacher-temperature"},
+    .losses = {"focal"},
     .describe = find_classes,
     .make = make<Classify>};
 

@@ -72,6 +72,9 @@ Scored scored_against(std::span<const double> scores, std::span<const float> tar
   return scored;
 }
 
+// -log(1 - sigmoid(x)), which less x is -log(sigmoid(x)).
+Tensor softplus(const Tensor& x) { return maximum(x, 0) + log(1 + exp(-abs(x))); }
+
 class Multilabel : public Task {
  public:
   explicit Multilabel(const TaskSpec& spec)
@@ -135,9 +138,29 @@ class Multilabel : public Task {
   }
 
   Tensor losses(const LossInputs& in) const override {
-    const Tensor wanted = in.targets * (1 - in.smoothing) + in.smoothing / 2;
-    const Tensor softplus = maximum(in.logits, 0) + log(1 + exp(-abs(in.logits)));
-    return row_mean(softplus - wanted * in.logits);
+    const auto [smoothing, focus, distance] = in.criterion;
+    const Tensor wanted = in.targets * (1 - smoothing) + smoothing / 2;
+    const Tensor if_not = softplus(in.logits);
+    if (focus == 0) return row_mean(if_not - wanted * in.logits);
+    const Tensor if_so = softplus(-in.logits);
+    return row_mean(wanted * if_so * exp(if_not * -focus) +
+                    (1 - wanted) * if_not * exp(if_so * -focus));
+  }
+
+  Matrix<float> lessons(const Dataset& data, const Estimates& estimates,
+                        double temperature) const override {
+    Matrix<float> all(data.rows(), target_columns());
+    for (int64_t row = 0; row < data.rows(); ++row) {
+      std::ranges::transform(estimates.values[row], all[row].begin(), [&](double p) {
+        return sigmoid(std::log(p / (1 - p)) / temperature);
+      });
+    }
+    return all;
+  }
+
+  Tensor lesson_losses(const LossInputs& in, const Tensor& lessons) const override {
+    return row_mean(divergences(lessons, -softplus(-in.logits)) +
+                    divergences(1 - lessons, -softplus(in.logits)));
   }
 
   // Each side of a label gets half a row more, so its odds are finite.
@@ -304,13 +327,15 @@ class Multilabel : public Task {
 
 }  // namespace
 
-const TaskInfo kMultilabel{.name = "multilabel",
-                           .labels_a_row = LabelsARow::kAny,
-                           .problem_type = "multi_label_classification",
-                           .metrics = {kLossMetric, {"f1_macro"}, {"f1_micro"}, {"auc"}},
-                           .best_by = "f1_macro",
-                           .flags = {"--label-smoothing", "--pooling"},
-                           .describe = find_multiple_labels,
-                           .make = make<Multilabel>};
+const TaskInfo kMultilabel{
+    .name = "multilabel",
+    .labels_a_row = LabelsARow::kAny,
+    .problem_type = "multi_label_classification",
+    .metrics = {kLossMetric, {"f1_macro"}, {"f1_micro"}, {"auc"}},
+    .best_by = "f1_macro",
+    .flags = {"--label-smoothing", "--pooling", "--teacher", "--teacher-temperature"},
+    .losses = {"focal"},
+    .describe = find_multiple_labels,
+    .make = make<Multilabel>};
 
 }  // namespace octavo

@@ -19,6 +19,8 @@ namespace {
 // The columns of a question's estimates.
 enum Value { kNullLead, kLoss, kValues };
 
+constexpr double kLargestLead = 700;  // Its exponential is finite.
+
 double window_loss(const Split& split, int64_t example, const Matrix<float>& logits) {
   double loss = 0;
   std::vector<double> column(split.data.tokens.lengths()[example]);
@@ -43,6 +45,14 @@ TaskSpec describe_questions(Dataset& train, bool /*is_exact*/, const Events& eve
                       label_column(train));
   }
   return unanswerable > 0 ? TaskSpec{.thresholds = {0}} : TaskSpec();
+}
+
+Tensor by_side(const Tensor& x) { return transpose(x, {1, 0}); }
+
+// [start or end, slots, tokens]. Each softmax covers the tokens of one window, and so neither
+// padding nor its neighbours.
+Tensor window_log_softmax(const Tensor& logits, const Tensor& is_member) {
+  return log_softmax(select(is_member, unsqueeze(by_side(logits), 1), kMasked));
 }
 
 class Qa : public Task {
@@ -99,16 +109,49 @@ class Qa : public Task {
            "decline";
   }
 
-  // Each softmax covers the tokens of one window, and so neither padding nor its neighbours.
   Tensor losses(const LossInputs& in) const override {
-    const auto by_side = [](const Tensor& x) { return transpose(x, {1, 0}); };
-    const Tensor is_member = in.batch.membership();  // The rest is [start or end, slots, tokens].
-    const Tensor log_p = log_softmax(select(is_member, unsqueeze(by_side(in.logits), 1), kMasked));
+    const Tensor is_member = in.batch.membership();
+    const Tensor log_p = window_log_softmax(in.logits, is_member);
     const Tensor position = convert(reshape(in.batch.positions, {-1}), log_p.type());
     const Tensor exact = convert(equal(position, unsqueeze(by_side(in.targets), -1)), log_p.type());
     const Tensor length = maximum(row_sum(convert(is_member, log_p.type())), 1);
-    const Tensor wanted = exact * (1 - in.smoothing) + in.smoothing / length;
+    const Tensor wanted = exact * (1 - in.criterion.smoothing) + in.criterion.smoothing / length;
     return row_sum(sum(select(is_member, wanted * log_p, 0), {0})) * -0.5;
+  }
+
+  // Each of the teacher's likeliest answers gives its probability to the targets that it would have
+  // as a label. So does "no answer", if the model may give that.
+  Matrix<float> lessons(const Dataset& data, const Estimates& estimates,
+                        double temperature) const override {
+    Matrix<float> all(data.tokens.token_count(), 2);
+    parallel_for(data.rows(), [&](int64_t row) {
+      std::vector<Span> spans = estimates.spans[row];
+      if (spans.empty()) {
+        spans.push_back({.probability = 1});
+      } else if (!spec().thresholds.empty()) {
+        const double lead = std::min(estimates.values[row][kNullLead], kLargestLead);
+        spans.push_back({.probability = spans[0].probability * std::exp(lead)});
+      }
+      std::vector<double> odds;
+      for (const Span& span : spans) odds.push_back(span.probability);
+      std::vector<float> shares(odds.size());
+      soften(odds, temperature, shares);
+      for (auto [example, last] = data.examples_of(row); example < last; ++example) {
+        for (size_t i = 0; i < spans.size(); ++i) {
+          const auto [start, end] = token_span({spans[i].begin, spans[i].end}, data, example);
+          all[data.tokens.start(example) + start][0] += shares[i];
+          all[data.tokens.start(example) + end][1] += shares[i];
+        }
+      }
+    });
+    return all;
+  }
+
+  Tensor lesson_losses(const LossInputs& in, const Tensor& lessons) const override {
+    const Tensor is_member = in.batch.membership();
+    const Tensor each = divergences(unsqueeze(by_side(reshape(lessons, {-1, 2})), 1),
+                                    window_log_softmax(in.logits, is_member));
+    return row_sum(sum(select(is_member, each, 0), {0})) * 0.5;
   }
 
   // Any token of a window is as likely as any other.
@@ -141,7 +184,7 @@ class Qa : public Task {
       Decoded decoded = decode_spans(data, first, last, logits, spec().max_answer_length);
       estimates.spans[row] = std::move(decoded.spans);
       estimates.values[row][kNullLead] = decoded.null_lead;
-      for (int64_t example = first; data.is_labelled() && example < last; ++example) {
+      for (int64_t example = first; split.has_targets() && example < last; ++example) {
         estimates.values[row][kLoss] +=
             window_loss(split, example, logits) / static_cast<double>(last - first);
       }
@@ -246,7 +289,7 @@ const TaskInfo kQa{
                 {.name = "exact_match", .full_marks = 100},
                 {.name = "f1", .full_marks = 100}},
     .best_by = "f1",
-    .flags = {"--label-smoothing", "--max-answer-length"},
+    .flags = {"--label-smoothing", "--max-answer-length", "--teacher", "--teacher-temperature"},
     .describe = describe_questions,
     .make = make<Qa>};
 

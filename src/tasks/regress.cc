@@ -1,4 +1,4 @@
-// One number or several for each text, learnt by the squared error. A missing target is NaN.
+// One number or several for each text, learnt by some distance. A missing target is NaN.
 #include <algorithm>
 #include <cmath>
 #include <numeric>
@@ -51,6 +51,15 @@ float number_in(std::string_view cell, int64_t row, BadRows& bad) {
     bad.add(row, "the label {} is too large\ncorrect the row, or use a larger unit", quote(label));
   }
   return number;
+}
+
+// Huber's is PyTorch's: half the square, up to delta.
+Tensor distances(const Tensor& errors, const LossInputs& in) {
+  if (in.criterion.distance == Criterion::Distance::kSquared) return errors * errors;
+  const Tensor size = abs(errors);
+  if (in.criterion.distance == Criterion::Distance::kAbsolute) return size;
+  const Tensor near = minimum(size, in.batch.fields["deltas"]);
+  return near * (size - near * 0.5);
 }
 
 // Of one target, over the rows that have it.
@@ -150,13 +159,28 @@ class Regress : public Task {
   }
 
   Tensor losses(const LossInputs& in) const override {
-    if (targets_ == 1) {
-      const Tensor error = in.logits - in.targets;
-      return error * error;
-    }
+    if (targets_ == 1) return distances(in.logits - in.targets, in);
     const Tensor is_known = is_finite(in.targets);
     const Tensor error = select(is_known, in.logits - select(is_known, in.targets, 0), 0);
-    return row_sum(error * error) / row_sum(convert(is_known, error.type()));
+    return row_sum(distances(error, in)) / row_sum(convert(is_known, error.type()));
+  }
+
+  // The teacher's numbers are in the user's units, whatever it learnt them in.
+  Matrix<float> lessons(const Dataset& data, const Estimates& estimates, double) const override {
+    const Rescaling& standard = spec().rescaling;
+    Matrix<float> all(data.rows(), targets_);
+    for (int64_t row = 0; row < data.rows(); ++row) {
+      for (int64_t c = 0; c < targets_; ++c) {
+        const double value = estimates.values[row][c];
+        all[row][c] = static_cast<float>(
+            standard ? (value - standard.offsets[c]) / standard.scales[c] : value);
+      }
+    }
+    return all;
+  }
+
+  Tensor lesson_losses(const LossInputs& in, const Tensor& lessons) const override {
+    return row_mean(distances(in.logits - lessons, in));
   }
 
   // Each target's mean, and the mean of their variances.
@@ -345,7 +369,8 @@ const TaskInfo kRegress{.name = "regress",
                                     {.name = "r2", .is_minor = true},
                                     {.name = "qwk", .needs_grades = true}},
                         .best_by = "rmse",
-                        .flags = {"--pooling"},
+                        .flags = {"--pooling", "--teacher"},
+                        .losses = {"huber", "l1"},
                         .describe = name_targets,
                         .make = make<Regress>};
 

@@ -101,6 +101,30 @@ TaskSpec find_tags(Dataset& train, bool /*is_exact*/, const Events& events) {
   return {.labels = !seen.empty() && std::ranges::all_of(seen, is_declared) ? train.classes : all};
 }
 
+// Each slot's mean of a value for each token, over those that have a target.
+Tensor mean_over_words(const Tensor& values, const LossInputs& in) {
+  const Tensor each = reshape(values, {-1});
+  const Tensor counts = in.batch.membership() & less(kNoTag, reshape(in.targets, {-1}));
+  return row_sum(select(counts, each, 0)) / maximum(row_sum(convert(counts, each.type())), 1);
+}
+
+// Visits the token of each word that has one of its own, with the word's number in its row.
+void visit_words(const Dataset& data,
+                 const std::function<void(int64_t row, size_t word, int64_t token)>& visit) {
+  parallel_for(data.rows(), [&](int64_t row) {
+    const std::vector<WordToken> tokens = tokens_of(read_annotated(data, row), data, row);
+    for (size_t word = 0; word < tokens.size(); ++word) {
+      if (tokens[word].is_own()) visit(row, word, tokens[word].token);
+    }
+  });
+}
+
+Matrix<float> without_tags(const Dataset& data) {
+  Matrix<float> targets(data.tokens.token_count(), 1);
+  for (int64_t token = 0; token < targets.rows(); ++token) targets[token][0] = kNoTag;
+  return targets;
+}
+
 class Tag : public Task {
  public:
   // The columns of a row's estimates. Its list has the probability of each tag for each word.
@@ -118,8 +142,7 @@ class Tag : public Task {
   }
 
   Matrix<float> targets(const Dataset& data, BadRows& bad) const override {
-    Matrix<float> targets(data.tokens.token_count(), 1);
-    for (int64_t token = 0; token < targets.rows(); ++token) targets[token][0] = kNoTag;
+    Matrix<float> targets = without_tags(data);
     parallel_for(data.rows(), [&](int64_t row) {
       const Annotated own = read_annotated(data, row, &bad);
       const std::vector<WordToken> tokens = tokens_of(own, data, row);
@@ -178,9 +201,26 @@ class Tag : public Task {
 
   Tensor losses(const LossInputs& in) const override {
     const Tensor targets = reshape(in.targets, {-1, 1});
-    const Tensor each = reshape(class_losses(one_hot_targets(targets, spec().outputs()), in), {-1});
-    const Tensor counts = in.batch.membership() & less(kNoTag, reshape(targets, {-1}));
-    return row_sum(select(counts, each, 0)) / maximum(row_sum(convert(counts, each.type())), 1);
+    return mean_over_words(class_losses(one_hot_targets(targets, spec().outputs()), in), in);
+  }
+
+  Matrix<float> blank_targets(const Dataset& data) const override {
+    Matrix<float> targets = without_tags(data);
+    visit_words(data, [&](int64_t, size_t, int64_t token) { targets[token][0] = 0; });
+    return targets;
+  }
+
+  Matrix<float> lessons(const Dataset& data, const Estimates& estimates,
+                        double temperature) const override {
+    Matrix<float> all(data.tokens.token_count(), spec().outputs());
+    visit_words(data, [&](int64_t row, size_t word, int64_t token) {
+      soften(std::span(estimates.lists[row]).subspan(word * tags_, tags_), temperature, all[token]);
+    });
+    return all;
+  }
+
+  Tensor lesson_losses(const LossInputs& in, const Tensor& lessons) const override {
+    return mean_over_words(Task::lesson_losses(in, reshape(lessons, in.logits.dims())), in);
   }
 
   Prior prior(const Split& split, const RowWeight& weight) const override {
@@ -210,7 +250,7 @@ class Tag : public Task {
       for (const WordToken at : tokens_of(read_annotated(data, row), data, row)) {
         const std::vector<double> own = probabilities(at, logits);
         estimates.lists[row].insert(estimates.lists[row].end(), own.begin(), own.end());
-        if (!data.is_labelled() || !at.is_own()) continue;
+        if (!split.has_targets() || !at.is_own()) continue;
         loss += cross_entropy(1, own[static_cast<size_t>(split.targets[at.token][0])]);
         ++scored;
       }
@@ -421,7 +461,8 @@ const TaskInfo kTag{.name = "tag",
                                 {"recall"},
                                 {.name = "accuracy", .is_minor = true}},
                     .best_by = "f1",
-                    .flags = {"--label-smoothing"},
+                    .flags = {"--label-smoothing", "--teacher", "--teacher-temperature"},
+                    .losses = {"focal"},
                     .describe = find_tags,
                     .make = make<Tag>};
 

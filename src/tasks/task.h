@@ -14,9 +14,23 @@ namespace octavo {
 struct Split {
   Dataset data;
   Matrix<float> targets;
+  // Under a teacher: the last so many rows have no label, and their targets count for nothing.
+  int64_t unlabelled_rows = 0;
+  Matrix<float> lessons;  // Task::lessons, once the teacher has run.
 
+  bool has_targets() const { return targets.rows() > 0; }
   // The rows [first, last) of `targets` that are an example's.
   std::pair<int64_t, int64_t> targets_of(int64_t example) const;
+};
+
+// How a label becomes a loss.
+struct Criterion {
+  // Of numbers. With kHuber, the field `deltas` says where each target's loss turns linear.
+  enum class Distance { kSquared, kHuber, kAbsolute };
+
+  double smoothing = 0;
+  double focus = 0;  // The focal loss's gamma.
+  Distance distance = Distance::kSquared;
 };
 
 // What the loss sees of a micro-batch. Where rows are groups, it sees the whole step instead: the
@@ -25,13 +39,14 @@ struct LossInputs {
   Tensor logits;   // The model's.
   Tensor targets;  // The field of that name.
   Batch batch;
-  double smoothing = 0;
+  Criterion criterion;
 };
 
 // [rows, 1] -> [rows, classes]. An index between two classes is shared by them, and -1 gives zeros.
 Tensor one_hot_targets(const Tensor& indices, int64_t classes);
 
 // The cross-entropy of each row's logits with these probabilities, once they are smoothed.
+// Under a focal loss, each class counts (1 - p)^focus, where p is what the model gives it.
 Tensor class_losses(const Tensor& probabilities, const LossInputs& in);
 
 // Among a step's targets, it marks what a row is not compared with.
@@ -39,6 +54,13 @@ constexpr float kNoCandidate = -1;
 
 // The cross-entropy of each row's softmax over its candidates. `scores` has the targets' shape.
 Tensor candidate_losses(const Tensor& scores, const LossInputs& in);
+
+// The terms whose sum is the Kullback-Leibler divergence of a model's probabilities from those that
+// are `wanted`.
+Tensor divergences(const Tensor& wanted, const Tensor& log_probabilities);
+
+// Gives probabilities as if their logits had been divided by the temperature.
+void soften(std::span<const double> probabilities, double temperature, std::span<float> softened);
 
 struct Mistake {
   std::string actual, predicted;
@@ -95,6 +117,21 @@ class Task {
 
   // Each slot's loss, or each group's: [slots, 1]. That of an empty one is finite.
   virtual Tensor losses(const LossInputs& in) const = 0;
+
+  // ---- Under a teacher. By default its estimates are the probabilities of classes.
+
+  // For rows without labels. They are zeros, wherever a label would give a target.
+  virtual Matrix<float> blank_targets(const Dataset& data) const {
+    return {data.units(), target_columns()};
+  }
+  // What the model is to learn from the teacher's estimates: a row for each example or group, or
+  // for each token if the head does not pool.
+  virtual Matrix<float> lessons(const Dataset& data, const Estimates& estimates,
+                                double temperature) const;
+  // As `losses`, for those in place of the targets. The logits come divided by the temperature.
+  virtual Tensor lesson_losses(const LossInputs& in, const Tensor& lessons) const;
+
+  // ---- Scoring
 
   virtual Prior prior(const Split& split, const RowWeight& weight) const = 0;
   // Whether a model's scores on a labelled split are clearly better than its prior's.

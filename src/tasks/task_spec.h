@@ -53,7 +53,8 @@ struct TaskInfo {
   // ---- Its runs
   std::vector<MetricInfo> metrics;  // As the terminal shows them.
   std::string_view best_by = "loss";
-  Names flags;  // Of those that only some tasks take.
+  Names flags;   // Of those that only some tasks take.
+  Names losses;  // What --loss may name.
 
   // Finds its labels and first thresholds, if it has any. It refuses data that the task cannot
   // learn from. With `is_exact`, no two spellings of a label are merged.
@@ -87,6 +88,11 @@ struct Rescaling {
     for (size_t i = 0; i < outputs.size(); ++i) {
       rescaled[i] = *this ? outputs[i] * scales[i] + offsets[i] : outputs[i];
     }
+  }
+
+  // Of the scales. It takes an absolute error of standard scores to the user's units.
+  double mean() const {
+    return std::accumulate(scales.begin(), scales.end(), 0.0) / static_cast<double>(scales.size());
   }
 
   // Of the scales. It takes a squared error of standard scores to the user's units.

@@ -14,6 +14,7 @@ struct AddedToken {
   bool single_word = false;  // Never matched inside a word.
   bool lstrip = false;       // Takes in the white space on its left.
   bool rstrip = false;
+  bool is_new = false;  // The tokenizer's files lack it.
 };
 
 class AddedTokens {

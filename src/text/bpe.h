@@ -23,6 +23,7 @@ class Bpe {
   Bpe(Vocabulary vocabulary, const Merges& merges, BpeOptions options = {});
 
   void operator()(CharSpan word, Pieces& pieces) const;
+  const Vocabulary& vocabulary() const { return vocabulary_; }
 
  private:
   struct Rule {
@@ -49,6 +50,7 @@ class FastBpe {
   FastBpe(Vocabulary vocabulary, const Merges& merges, int32_t unknown);
 
   void operator()(CharSpan word, Pieces& pieces) const;
+  const Vocabulary& vocabulary() const { return vocabulary_; }
 
  private:
   Bpe bpe_;

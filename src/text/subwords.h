@@ -23,6 +23,7 @@ class Unigram {
   Unigram(Vocabulary vocabulary, std::vector<double> scores, int32_t unknown);
 
   void operator()(CharSpan word, Pieces& pieces) const;
+  const Vocabulary& vocabulary() const { return vocabulary_; }
 
  private:
   Vocabulary vocabulary_;

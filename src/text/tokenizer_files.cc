@@ -1,6 +1,7 @@
 #include "text/tokenizer_files.h"
 
 #include "base/error.h"
+#include "text/new_tokens.h"
 #include "text/plain_tokenizers.h"
 
 namespace octavo {
@@ -57,7 +58,7 @@ Tokenizer load_tokenizer(const TokenizerFiles& files, const TokenizerOptions& op
   }
   TokenizerParts parts = read_parts(files, settings);
   apply_settings(settings, parts);
-  return Tokenizer(std::move(parts));
+  return with_new_tokens(std::move(parts), options.new_tokens);
 } catch (const Document::exception& error) {
   refuse_damaged(files, error);
 } catch (const TokenizerDamage& damage) {
@@ -76,6 +77,7 @@ void save_tokenizer(const Tokenizer& tokenizer, const TokenizerFiles& files, int
 
   Document config = read_config(files);
   record_settings(parts, config);
+  save_new_tokens(parts, files, folder, config);
   // Without a class, transformers takes that of the model's family, which may not be BERT's.
   // MPNet's is BERT's WordPiece in RoBERTa's template.
   if (std::holds_alternative<WordPiece>(parts.model) && class_of(config).empty()) {

@@ -31,6 +31,7 @@ struct TokenizerOptions {
   std::optional<bool> normalize_tweets;  // Overrides what BERTweet's tokenizer was saved with.
   // For a run or an export in version 1 of the format, which was trained without some settings.
   bool is_version_1 = false;
+  std::vector<std::string> new_tokens;
 };
 
 // The padding and truncation that a tokenizer.json may carry are ignored, as transformers does.

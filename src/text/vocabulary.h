@@ -1,6 +1,8 @@
 // The pieces that a tokenizer knows, as a trie over code points in one array.
 #pragma once
 
+#include <algorithm>
+
 #include "text/unicode.h"
 
 namespace octavo {
@@ -51,6 +53,7 @@ class Vocabulary {
   int32_t find(std::string_view text) const { return id(after(Place::kStart, text)); }
   // The same, but throws if there is no such piece.
   int32_t at(std::string_view text) const;
+  int32_t highest_id() const { return std::ranges::max(nodes_, {}, &Node::id).id; }
 
   // Visits each piece that `text` starts with, the shortest first.
   template <class Visit>

@@ -11,7 +11,7 @@ namespace {
 DataFiles open_data(TrainOptions options, const Events& events) {
   events.begin(Phase::kOpeningData);
   options.reading.is_version_1 = continues_version_1(options);
-  return DataFiles(options);
+  return {options, events};
 }
 
 // What a command reads and writes, checked as far as that is quick.

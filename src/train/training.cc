@@ -19,7 +19,7 @@ struct Training::Parts {
       : options(std::move(given)),
         events(as_json(listener)),
         session(options, events),
-        files(options),
+        files(options, events),
         worker(session, options, files) {
     if (options.has_several_runs() || options.finish_in) {
       throw InputError("a loop of your own takes no folds, --sweep or --finish-in\nleave it out");

@@ -125,20 +125,20 @@ void TrialRuns::join_predictions(CrossValidation& all) const {
   events_.begin(Phase::kWritingPredictions);
   const Corpus& corpus = *labelled_;
   OutOfFold joined{
-      corpus.task->spec(), job_.settings.best_by, corpus.folds->of_row, {corpus.train}};
+      corpus.task->spec(), job_.settings.best_by, corpus.folds->of_row, {corpus.labelled}};
   if (corpus.test) joined.test = {corpus.test};
   for (int fold = 0; fold < count(); ++fold) {
     const fs::path folder = fold_folder(folds_->path(), fold);
     const LargeVector<int64_t> rows = joined.rows_where(fold, true);
-    place_rows(stored_estimates(folder, "valid", std::ssize(rows)), rows, corpus.train->data.rows(),
-               joined.train.estimates);
+    place_rows(stored_estimates(folder, "valid", std::ssize(rows)), rows,
+               corpus.labelled->data.rows(), joined.train.estimates);
     if (!corpus.test) continue;
     add_to_mean(joined.test->estimates, fold,
                 stored_estimates(folder, "test", corpus.test->data.rows()));
   }
   const OutOfFold::Outcome outcome = joined.write(folds_->path());
-  all.oof = all.whole.valid = with_callers_metric(outcome.oof, job_.settings, *corpus.task,
-                                                  *corpus.train, joined.train.estimates, events_);
+  all.oof = all.whole.valid = with_callers_metric(
+      outcome.oof, job_.settings, *corpus.task, *corpus.labelled, joined.train.estimates, events_);
   all.whole.test = outcome.test;
   all.thresholds = outcome.thresholds;
   all.spread = spread_of(summaries_);

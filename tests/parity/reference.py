@@ -56,9 +56,10 @@ def largest_gradient_error(gradients, model, zero=()):
     return float(max(errors.values()))
 
 
-def compare_ten_steps(model, losses, start, folder, **flags):
+def compare_ten_steps(model, losses, start, folder, *, still=(), before=None, **flags):
     """Trains `model` with Trainer's optimiser on `losses`, each computed when it is taken,
-    and Octavo from `start`. Returns that run, and the largest error in its weights."""
+    and Octavo from `start`. Returns that run, and the largest error in its weights. The
+    loss does not depend on the weights in `still`. `before` has the model's, if `start` has not."""
     arguments = TrainingArguments(
         folder / "theirs", learning_rate=RATE, weight_decay=DECAY, warmup_steps=WARMUP, use_cpu=True
     )
@@ -81,12 +82,13 @@ def compare_ten_steps(model, losses, start, folder, **flags):
     assert run.steps("grad_norm") == pytest.approx(norms, rel=1e-4)
 
     # Measured against how far training moved each tensor, which is far less than its size.
-    ours, before = run.weights, load_file(start / "model.safetensors")
+    ours, before = run.weights, load_file((before or start) / "model.safetensors")
     theirs = {name: weight.numpy() for name, weight in model.state_dict().items()}
     errors = {
         name: np.linalg.norm(ours[name] - weight) / np.linalg.norm(weight - before[name])
         for name, weight in theirs.items()
-        if not has_no_gradient(name) and name not in getattr(model, "all_tied_weights_keys", {})
+        if not has_no_gradient(name)
+        and name not in [*still, *getattr(model, "all_tied_weights_keys", {})]
     }
     assert {name: error for name, error in errors.items() if not error < 1e-3} == {}
     return run, float(max(errors.values()))

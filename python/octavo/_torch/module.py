@@ -161,6 +161,8 @@ def load_into(module: Any, model: Path) -> None:
                 f"the model has no weight for the module's {feeder.prefix}{name}\n{cure}"
             )
     pairs = []
+    table = feeder.encoder.get_input_embeddings().weight
+    rows = len(table)
     for name, tensor in stored.items():
         if name.startswith(root):
             place = feeder.prefix + name.removeprefix(root)
@@ -169,9 +171,14 @@ def load_into(module: Any, model: Path) -> None:
         else:
             continue
         shape = list(tensor.shape)
+        if own.get(place) is table and shape[0] > rows:  # The run has added tokens.
+            rows, shape[0] = shape[0], rows
         if place not in own or shape not in (list(own[place].shape), stored_shape(own[place])):
             raise InputError(f"the module has no weight {place} of the shape {shape}\n{cure}")
-        pairs.append((own[place], tensor))
+        pairs.append((place, tensor))
+    if rows > len(table):
+        feeder.encoder.resize_token_embeddings(rows, mean_resizing=False)
     with torch.no_grad():
-        for weight, tensor in pairs:
+        for place, tensor in pairs:
+            weight = module.get_parameter(place)
             weight.copy_(tensor.reshape(weight.shape))

@@ -1,0 +1,204 @@
+#include "job/teacher.h"
+
+#include <set>
+
+#include "base/hash.h"
+#include "models/module_head.h"
+#include "tasks/describe.h"
+#include "tasks/label_forms.h"
+#include "tasks/mixture.h"
+
+namespace octavo {
+namespace {
+
+std::string hash_of_files(const Pretrained& model) {
+  Hash hash;
+  for (const fs::path& file : concat({{model.files.config()}, model.files.weights()})) {
+    hash.add_file(file);
+  }
+  for (const auto& [name, file] : model.tokenizer_files) hash.add(name).add_file(file);
+  if (model.config.head.module) hash.add(model.config.head.module->hash());
+  return hash.hex();
+}
+
+}  // namespace
+
+Teacher::Member::Member(const ModelSource& source, const InferenceOptions& options,
+                        const Events& events)
+    : model(source, options, events), fold(source.fold), hash(hash_of_files(model.base)) {}
+
+Teacher::Teacher(const TrainOptions& options, const Events& events) : name_(options.teacher) {
+  if (const TaskInfo* task = parse_task(options.task); task && !task->takes("--teacher")) {
+    throw InputError("--teacher does not apply to the task {}\nleave it out", task->name);
+  }
+  InferenceOptions use;
+  use.task = options.task;
+  use.custom = options.custom;
+  std::vector<ModelSource> sources;
+  try {
+    sources = sources_of(name_, events);
+    for (const ModelSource& source : sources) members_.emplace_back(source, use, events);
+  } catch (const InputError& error) {
+    throw InputError("--teacher: {}", error.what());
+  }
+  if (!first().task.info->takes("--teacher")) {
+    throw InputError(
+        "the teacher {} is for the task {}, which cannot be taught\ngive --teacher a model that is "
+        "fine-tuned on labels",
+        name_, first().task.info->name);
+  }
+  if (sources[0].fold) read_folds_of(fs::path(sources[0].name).parent_path().parent_path());
+}
+
+// From the rows that run/out_of_fold.cc keeps.
+void Teacher::read_folds_of(const fs::path& run) {
+  const fs::path path = run / "predictions/oof.rows.jsonl";
+  if (!fs::exists(path)) return;
+  try {
+    const MappedFile file(path);
+    for (const std::string& text : split_at(file.bytes(), "\n")) {
+      const Json line = parse_json(text);
+      if (line.is_object() && !line.contains("hash")) continue;  // The header, or a gap.
+      const int fold = line.at("fold");
+      int& known = folds_.emplace(line.at("hash").get<uint64_t>(), fold).first->second;
+      if (known != fold) known = kSeenByAll;
+    }
+  } catch (const Json::exception&) {
+    throw InputError("{} is damaged\nrun the teacher's command again, which writes it anew",
+                     path.string());
+  }
+}
+
+DataSource Teacher::open(Tables tables, ColumnRequest request, const TrainOptions& options) const {
+  const ColumnNames usual = first().columns();
+  request.preferred.text = usual.text;
+  request.preferred.text_pair = usual.text_pair;
+  request.preferred.choices = usual.choices;
+  request.preferred.label = usual.label;
+  request.may_lack_labels = true;
+  // The first file that has labels leads.
+  for (size_t leader = 0; leader < tables.size(); ++leader) {
+    std::swap(tables[0], tables[leader]);
+    try {
+      return {tables, request};
+    } catch (const UnclearColumns&) {
+      const bool is_named = !request.given.label.empty() && options.valid.empty();
+      if (is_named && leader + 1 == tables.size()) throw;
+    }
+  }
+  std::ranges::rotate(tables, tables.begin() + 1);  // As they were given.
+  request.form = first().form();
+  request.label = Need::kNo;
+  request.given.label.clear();
+  return {std::move(tables), request};
+}
+
+void Teacher::require_task(const TrainOptions& options, const Dataset& labelled) const {
+  const bool is_pair = labelled.form == Form::kPair;
+  if (first().form() == (is_pair ? Form::kText : Form::kPair) &&
+      (is_pair || labelled.form == Form::kText)) {
+    throw InputError(
+        "the teacher {} was trained on {}, and {} has {}\nname the columns with {}, or choose "
+        "another teacher",
+        name_, is_pair ? "single texts" : "pairs", labelled.name,
+        is_pair ? "pairs" : "single texts", is_pair ? "--text" : "--text and --text-pair");
+  }
+  if (options.task != "auto" || labelled.rows() == 0) return;
+  Choice choice{first().task.info};
+  try {
+    choice = infer_task(labelled, options.exact_labels);
+  } catch (const UnclearTask&) {  // Then the teacher's will do.
+  }
+  if (choice.task == first().task.info) return;
+  throw InputError(
+      "the teacher {} is for the task {}, but the task here is {}, since {}\nchoose a teacher of "
+      "that task, or name the task of both with --task",
+      name_, first().task.info->name, choice.task->name, choice.reason);
+}
+
+std::unique_ptr<Task> Teacher::task_for(const TrainOptions& options, Dataset& labelled,
+                                        bool has_unlabelled, const Events& events) const {
+  const TaskSpec& taught = first().task;
+  refuse_other_structures(labelled);
+  require_task(options, labelled);
+  events.emit(event::Task{std::string(taught.info->name), "the teacher does that"});
+  TaskSpec spec{.info = taught.info,
+                .labels = taught.labels,
+                .max_answer_length = taught.max_answer_length,
+                .grades = taught.grades,
+                .first_choice = taught.first_choice};
+  if (labelled.rows() > 0) {
+    spec = describe_task(*taught.info, labelled, options.exact_labels, events);
+  } else if (!taught.thresholds.empty()) {
+    spec.thresholds = taught.info->published_thresholds;
+  }
+  // The other rows may be of classes that no label names.
+  const LabelIndex known(taught.labels);
+  if (has_unlabelled && labelled.columns.label.size() == 1 &&
+      spec.labels.size() < taught.labels.size() &&
+      std::ranges::all_of(spec.labels, [&](auto& own) { return known.find(own).has_value(); })) {
+    events.note(fmt::format("the rows have {} of the teacher's {}, and the model learns them all",
+                            spec.labels.size(), counted(std::ssize(taught.labels), "label")));
+    spec.labels = taught.labels;
+  }
+  for (const Member& own : members_) {
+    if (label_places(spec, own.model.task)) continue;
+    const auto in_words = [](const Names& labels) {
+      return labels.empty() ? "one number" : quote_some(labels);
+    };
+    throw InputError(
+        "the teacher {} has other labels than {}\nthe teacher: {}\nthe rows: {}\nchoose a teacher "
+        "that was trained on these labels, or give them the names in its config's id2label",
+        own.model.base.files.name(), labelled.name, in_words(own.model.task.labels),
+        in_words(spec.labels));
+  }
+  const bool follows = labelled.rows() == 0 && options.positive_label.empty();
+  spec.positive = follows ? taught.positive : positive_class(spec, options.positive_label);
+  return make_task(spec);
+}
+
+// Classes are alike, and numbers have the mean and the deviation that the teacher learnt them in.
+Prior Teacher::prior_for(const TaskSpec& task) const {
+  Prior prior{.outputs = std::vector<double>(task.outputs()),
+              .deviations = std::vector(task.outputs(), 1.0)};
+  if (const Rescaling& standard = first().trained.standard) {
+    const std::vector<size_t> places = label_places(task, first().task).value();
+    for (size_t i = 0; i < prior.outputs.size(); ++i) {
+      prior.outputs[i] = standard.offsets[places.empty() ? 0 : places[i]];
+      prior.deviations[i] = standard.scales[places.empty() ? 0 : places[i]];
+    }
+  }
+  return prior;
+}
+
+std::optional<Folds> Teacher::folds_of(const Dataset& data, int64_t count) const {
+  if (count != std::ssize(members_)) return std::nullopt;
+  Folds folds{static_cast<int>(count)};
+  std::set<int> filled;
+  for (const uint64_t text : data.text_hashes.values()) {
+    const auto found = folds_.find(text);
+    if (found == folds_.end() || found->second < 0 || found->second >= count) return std::nullopt;
+    folds.of_row.push_back(static_cast<uint8_t>(found->second));
+    filled.insert(found->second);
+  }
+  return std::ssize(filled) == count ? std::optional(folds) : std::nullopt;
+}
+
+Teacher::Staff Teacher::staff_for(const Dataset* valid,
+                                  const std::function<bool(uint64_t text)>& is_shared) const {
+  Staff staff;
+  std::set<int> folds;  // Of the validation rows.
+  for (int64_t row = 0; valid != nullptr && row < valid->rows(); ++row) {
+    const auto found = folds_.find(valid->text_hashes[row]);
+    if (found == folds_.end() || is_shared(found->first)) continue;
+    folds.insert(found->second);
+    ++staff.seen_rows;
+  }
+  for (const Member& own : members_) {
+    if (own.fold && folds == std::set{*own.fold}) return {{&own}};
+    staff.members.push_back(&own);
+  }
+  return staff;
+}
+
+}  // namespace octavo
