@@ -44,7 +44,8 @@ Dataset part_for_teacher(Dataset& data, const Teacher& teacher, const Settings& 
   events.note(fmt::format(
       "{} has no labels, so the teacher alone teaches it; if it has some, name them with --label",
       data.name));
-  data.columns.label = teacher.first().columns().label;  // For the export.
+  const Names named = teacher.first().columns().label;
+  if (data.columns.label.empty()) data.columns.label = named;  // For the export.
   return unlabelled;
 }
 

@@ -110,7 +110,7 @@ struct RecipeOptions {
   std::string teacher;
   std::optional<double> teacher_temperature, teacher_weight;
 
-  static constexpr double kTeacherTemperature = 2, kTeacherWeight = 0.5;
+  static constexpr double kTeacherTemperature = 1, kTeacherWeight = 0.5;
 
   SettingList teacher_settings() {
     return {{.flag = "--teacher",

@@ -94,26 +94,31 @@ DataSource Teacher::open(Tables tables, ColumnRequest request, const TrainOption
 }
 
 void Teacher::require_task(const TrainOptions& options, const Dataset& labelled) const {
-  const bool is_pair = labelled.form == Form::kPair;
-  if (first().form() == (is_pair ? Form::kText : Form::kPair) &&
-      (is_pair || labelled.form == Form::kText)) {
-    throw InputError(
-        "the teacher {} was trained on {}, and {} has {}\nname the columns with {}, or choose "
-        "another teacher",
-        name_, is_pair ? "single texts" : "pairs", labelled.name,
-        is_pair ? "pairs" : "single texts", is_pair ? "--text" : "--text and --text-pair");
-  }
-  if (options.task != "auto" || labelled.rows() == 0) return;
-  Choice choice{first().task.info};
+  const TaskInfo* own = first().task.info;
+  const Form form = labelled.form;
+  const bool has_texts = form == Form::kText || form == Form::kPair;
+  const bool is_other_form = has_texts ? own->form != Form::kTextOrPair : own->form != form;
+  Choice choice{own};
   try {
-    choice = infer_task(labelled, options.exact_labels);
-  } catch (const UnclearTask&) {  // Then the teacher's will do.
+    if (options.task == "auto" && (labelled.rows() > 0 || is_other_form)) {
+      choice = infer_task(labelled, options.exact_labels);
+    }
+  } catch (const UnclearTask&) {
+    if (is_other_form) throw;  // Otherwise the teacher's will do.
   }
-  if (choice.task == first().task.info) return;
+  if (choice.task != own) {
+    throw InputError(
+        "the teacher {} is for the task {}, but the task here is {}, since {}\nchoose a teacher of "
+        "that task, or name the task of both with --task",
+        name_, own->name, choice.task->name, choice.reason);
+  }
+  if (!has_texts || first().form() == form || first().form() == Form::kTextOrPair) return;
+  const bool is_pair = form == Form::kPair;
   throw InputError(
-      "the teacher {} is for the task {}, but the task here is {}, since {}\nchoose a teacher of "
-      "that task, or name the task of both with --task",
-      name_, first().task.info->name, choice.task->name, choice.reason);
+      "the teacher {} was trained on {}, and {} has {}\nname the columns with {}, or choose "
+      "another teacher",
+      name_, is_pair ? "single texts" : "pairs", labelled.name, is_pair ? "pairs" : "single texts",
+      is_pair ? "--text" : "--text and --text-pair");
 }
 
 std::unique_ptr<Task> Teacher::task_for(const TrainOptions& options, Dataset& labelled,
@@ -157,16 +162,25 @@ std::unique_ptr<Task> Teacher::task_for(const TrainOptions& options, Dataset& la
   return make_task(spec);
 }
 
-// Classes are alike, and numbers have the mean and the deviation that the teacher learnt them in.
+// The teacher's head began at its own prior, from which its bias has moved little. Numbers have the
+// mean and the deviation that it learnt them in.
 Prior Teacher::prior_for(const TaskSpec& task) const {
-  Prior prior{.outputs = std::vector<double>(task.outputs()),
-              .deviations = std::vector(task.outputs(), 1.0)};
-  if (const Rescaling& standard = first().trained.standard) {
-    const std::vector<size_t> places = label_places(task, first().task).value();
-    for (size_t i = 0; i < prior.outputs.size(); ++i) {
-      prior.outputs[i] = standard.offsets[places.empty() ? 0 : places[i]];
-      prior.deviations[i] = standard.scales[places.empty() ? 0 : places[i]];
+  const TrainedModel& model = first();
+  Rescaling own = model.trained.standard;
+  if (!own) {
+    own = {std::vector(task.outputs(), 1.0), std::vector<double>(task.outputs())};
+    if (!model.config.head.is_users()) {
+      model.weights(model.config.output_weight("bias"), [&](const Array& bias) {
+        std::ranges::copy(bias.values<float>(), own.offsets.begin());
+      });
     }
+  }
+  const std::vector<size_t> places = label_places(task, model.task).value();
+  if (places.empty()) return {.outputs = own.offsets, .deviations = own.scales};
+  Prior prior;
+  for (const size_t place : places) {
+    prior.outputs.push_back(own.offsets[place]);
+    prior.deviations.push_back(own.scales[place]);
   }
   return prior;
 }

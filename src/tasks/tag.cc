@@ -102,9 +102,9 @@ TaskSpec find_tags(Dataset& train, bool /*is_exact*/, const Events& events) {
 }
 
 // Each slot's mean of a value for each token, over those that have a target.
-Tensor mean_over_words(const Tensor& values, const LossInputs& in) {
+Tensor mean_over_words(const Tensor& values, const Tensor& targets, const Batch& batch) {
   const Tensor each = reshape(values, {-1});
-  const Tensor counts = in.batch.membership() & less(kNoTag, reshape(in.targets, {-1}));
+  const Tensor counts = batch.membership() & less(kNoTag, reshape(targets, {-1}));
   return row_sum(select(counts, each, 0)) / maximum(row_sum(convert(counts, each.type())), 1);
 }
 
@@ -201,7 +201,8 @@ class Tag : public Task {
 
   Tensor losses(const LossInputs& in) const override {
     const Tensor targets = reshape(in.targets, {-1, 1});
-    return mean_over_words(class_losses(one_hot_targets(targets, spec().outputs()), in), in);
+    return mean_over_words(class_losses(one_hot_targets(targets, spec().outputs()), in), targets,
+                           in.batch);
   }
 
   Matrix<float> blank_targets(const Dataset& data) const override {
@@ -220,7 +221,8 @@ class Tag : public Task {
   }
 
   Tensor lesson_losses(const LossInputs& in, const Tensor& lessons) const override {
-    return mean_over_words(Task::lesson_losses(in, reshape(lessons, in.logits.dims())), in);
+    return mean_over_words(Task::lesson_losses(in, reshape(lessons, in.logits.dims())), in.targets,
+                           in.batch);
   }
 
   Prior prior(const Split& split, const RowWeight& weight) const override {

@@ -84,6 +84,12 @@ def test_answers_are_scored_over_all_hosts(shallow, tmp_path):
     assert_same_but_for_rounding(run, train_job(shallow, tmp_path / "alone", **flags), inert)
 
 
+def test_hosts_run_a_teacher_together(shallow, alone, tmp_path):
+    flags = SHORT | {"teacher": alone.model, "max_steps": 4}
+    run = train_on("cpu", 2, shallow, tmp_path, **flags)
+    assert_same_but_for_rounding(run, train_job(shallow, tmp_path / "alone", **flags))
+
+
 def test_a_checkpoint_moves_between_hosts_and_their_number(shallow, tmp_path):
     flags = SHORT | {"schedule": "constant", "warmup": 0, "batch_size": None, "keep": 1}
     doubled = {"per_device_batch_size": 34, "learning_rate": 2e-3}

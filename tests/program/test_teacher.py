@@ -20,7 +20,7 @@ from harness import (
     write_csv,
 )
 from runs import assert_same, on_fake_tpu, stopped_job, train_job
-from samples import messages
+from samples import messages, questions, write_lines, write_squad
 
 QUICK = {"max_steps": 3, "learning_rate": 0.01}
 
@@ -49,6 +49,20 @@ def test_texts_alone_teach_a_model_what_its_teacher_knows(tuned, tmp_path):
     assert run.summary["warnings"] == []
     assert evaluate(run.model, VALID)["accuracy"] == run.summary["valid"]["accuracy"]
     assert str(tuned.folder) not in (run.model / "README.md").read_text()
+
+
+@pytest.mark.slow
+def test_answers_are_taught_across_other_windows(tmp_path):
+    """A file in which no question has an answer is one without labels."""
+    records = questions(200, unanswerable=0.3)
+    flags = {"train": write_squad(tmp_path / "a.json", records), "epochs": 4}
+    flags |= {"valid": write_squad(tmp_path / "v.json", questions(60, 2, 0.3))}
+    teacher = train(TINY, tmp_path / "teacher", **flags)
+    by_labels = train(TINY, tmp_path / "labelled", max_length=48, **flags)
+    flags["train"] = write_lines(tmp_path / "b.jsonl", [own | {"answers": []} for own in records])
+    run = train(TINY, tmp_path / "run", teacher=teacher.model, max_length=48, **flags)
+    assert run.events("data")[0]["windows"] > 1.5 * len(records)
+    assert run.summary["valid"]["f1"] > by_labels.summary["valid"]["f1"] - 5 > 80
 
 
 def test_rows_without_a_label_are_only_taught(toy, tuned, tmp_path):
@@ -94,7 +108,7 @@ def test_each_fold_is_taught_by_the_model_that_has_not_seen_its_rows(shallow, fo
 
 def test_the_lesson_is_what_predict_gives(toy, folds, tmp_path):
     """Of folds that is their mean, each calibrated. The student reads its texts in windows."""
-    flags = {"teacher": folds.folder, "teacher_temperature": 1, "batch_size": 1000, "dropout": 0}
+    flags = {"teacher": folds.folder, "batch_size": 1000, "dropout": 0}
     flags |= {"long_texts": "windows", "max_length": 12, "max_steps": 1, "learning_rate": 0}
     run = train(toy, tmp_path / "run", train=write_texts(tmp_path / "d.csv"), **flags)
     wanted, own = (predict(m, TRAIN, tmp_path / "p.csv") for m in (folds.folder, run.model))
@@ -159,11 +173,13 @@ def test_what_cannot_be_taught_is_refused(toy, tuned, tmp_path):
     numbers = written("n.csv", ["text", "label"], lambda text, _: (text, len(text) / 7))
     pairs = written("p.csv", ["text", "more", "label"], lambda text, label: (text, text, label))
     texts = write_texts(tmp_path / "t.csv")
+    matches = written("m.csv", ["anchor", "positive"], lambda text, _: (text, text))
     for flags, words in [
         ({"train": renamed}, "has other labels than"),
         ({"train": numbers}, "is for the task classify, but the task here is regress"),
         ({"train": numbers, "task": "regress"}, "is for the task classify, not regress"),
         ({"train": pairs, "text_pair": "more"}, "was trained on single texts"),
+        ({"train": matches}, "but the task here is embed"),
         ({"train": texts, "task": "mlm"}, "--teacher does not apply to the task mlm"),
         ({"train": texts, "folds": 2}, "cross-validation needs labels"),
         ({"train": texts, "balance": "weights"}, "--balance needs labels"),

@@ -89,6 +89,25 @@ def test_the_other_kinds_of_labels(kind, record, tmp_path):
     assert_all_listed(record, {"train", "predict"})
 
 
+@pytest.mark.parametrize(
+    ("task", "loss"),
+    [
+        ("tag", "focal"),
+        ("regress", "huber"),
+        *(
+            pytest.param(*own, marks=pytest.mark.slow)
+            for own in [("multilabel", "focal"), ("choice", "focal"), ("qa", None)]
+        ),
+    ],
+)
+def test_a_teacher_and_the_other_losses(task, loss, record, tmp_path):
+    job = {"model": TINY, "task": task, "train": TASKS[task](tmp_path), "max_steps": 1}
+    octavo("train", out=tmp_path / "teacher", **job)
+    job |= {"teacher": tmp_path / "teacher/model", "loss": loss, "target": "v5e-8"}
+    octavo("plan", plugin=FAKE_TPU, env=record, **job)
+    assert_all_listed(record, {"train"})
+
+
 def dumped(tmp_path, family, config=None, **flags):
     model = write_model(tmp_path / "model", family, config)
     octavo(
