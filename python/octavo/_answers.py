@@ -30,7 +30,8 @@ def is_module(model: Any) -> bool:
 class Answers:
     def __init__(self, loss: Any, metric: Metric | None, tokenizer: Any) -> None:
         # One of the program's own, about which it asks nothing.
-        self.loss_name, loss = (loss, None) if isinstance(loss, str) else (None, loss)
+        self.loss_name = loss if isinstance(loss, str) else None
+        loss = loss if self.loss_name is None else None
         for name, given in (("loss", loss), ("metric", metric)):
             if given is not None and not callable(given):
                 raise InputError(f"{name} is a {type(given).__name__}\npass a function")

@@ -39,6 +39,15 @@ void check_cells(Row& row, std::span<const Column> columns) {
   }
 }
 
+// A file without any column of labels needs none of those that go with labels.
+void forgo_labels(const ColumnFinder& finder, const ColumnNames& names, Columns& columns) {
+  const auto find = [&](const std::string& name) { return finder.find("", "", name); };
+  if (std::ranges::any_of(names.label, &Column::has_value, find)) return;
+  std::ranges::fill(columns.label, Column());
+  columns.group = columns.fold = {};
+  if (columns.weight) columns.weight = find(names.weight);
+}
+
 }  // namespace
 
 bool is_placeholder(std::string_view label) {
@@ -91,13 +100,7 @@ void DataSource::add_part(Table table, const ColumnRequest& request) {
     columns = {{.text = 0, .label = std::vector<Column>(names.label.size())}, columns.form};
   } else if (table.has_header() || table.header().size() != width()) {
     const ColumnFinder finder(table);
-    if (request.may_lack_labels && std::ranges::none_of(names.label, [&](const std::string& name) {
-          return finder.find("", "", name).has_value();
-        })) {
-      std::ranges::fill(columns.label, Column());
-      columns.group = columns.fold = {};
-      if (columns.weight) columns.weight = finder.find("", "", names.weight);
-    }
+    if (request.may_lack_labels) forgo_labels(finder, names, columns);
     const auto find = [&](Column& column, const std::string& name) {
       if (!column) return;
       column = table.has_header() ? finder.find("", "", name) : std::nullopt;

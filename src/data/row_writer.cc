@@ -12,6 +12,11 @@ namespace {
 
 constexpr size_t kBlockRows = 8192, kBlockBytes = 2'000'000;
 
+// A later file may lack some columns of the first.
+std::string_view cell_in(const Fields& fields, Column column, std::string_view usual = "") {
+  return column ? trim(fields[*column]) : usual;
+}
+
 std::vector<Windowed> examples_of(const Texts& texts, Form form, const Tokenizing& how) {
   const auto& [tokenizer, identity, truncation] = how;
   if (form == Form::kQuestion) {
@@ -54,24 +59,20 @@ void RowWriter::add(Row& row, const Columns& columns, uint32_t file) {
     row.fault = "a text of the pair is empty\nfill it in";
     return;
   }
-  if (columns.weight) {
-    const double weight = parse_score(trim(fields[*columns.weight])).value_or(-1);
+  if (!data_.columns.weight.empty()) {
+    const double weight = parse_score(cell_in(fields, columns.weight, "1")).value_or(-1);
     if (weight < 0 || weight > std::numeric_limits<float>::max()) {
       row.fault = fmt::format("the weight is {}\ngive each row a number of 0 or more in {}",
                               quote(fields[*columns.weight]), quote(data_.columns.weight));
       return;
     }
     data_.weights.push_back(static_cast<float>(weight));
-  } else if (!data_.columns.weight.empty()) {
-    data_.weights.push_back(1);
   }
-  // A later file may lack some columns of the first.
-  const auto cell = [&](Column column) { return column ? trim(fields[*column]) : ""; };
   data_.places.push_back({file, static_cast<uint32_t>(row.number)});
-  for (const Column& column : columns.label) data_.labels.push_back(cell(column));
+  for (const Column& column : columns.label) data_.labels.push_back(cell_in(fields, column));
   if (!data_.columns.id.empty()) data_.ids.push_back(columns.id ? fields[*columns.id] : "");
-  if (!data_.columns.group.empty()) data_.groups.push_back(cell(columns.group));
-  if (!data_.columns.fold.empty()) data_.folds.push_back(cell(columns.fold));
+  if (!data_.columns.group.empty()) data_.groups.push_back(cell_in(fields, columns.group));
+  if (!data_.columns.fold.empty()) data_.folds.push_back(cell_in(fields, columns.fold));
   if (columns.form == Form::kQuestion) data_.contexts.push_back(fields[*columns.text_pair]);
   if (columns.form == Form::kWords) data_.contexts.push_back(fields[*columns.text]);
   if (columns.form == Form::kChoices) data_.contexts.push_back(to_line(texts.choices));

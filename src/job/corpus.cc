@@ -302,7 +302,11 @@ Teacher::Staff Corpus::staff() const {
 
 // Resampling evens the classes out as weights do.
 Prior Corpus::prior() const {
-  if (labelled->data.rows() == 0) return teacher->prior_for(task->spec());
+  // The other rows may well have a label that these lack.
+  if (train != labelled &&
+      (labelled->data.rows() == 0 || std::ranges::count(task->label_counts(*labelled), 0) > 0)) {
+    return teacher->prior_for(task->spec());
+  }
   const Sampler evened = make_sampler(balance == "none" ? "none" : "weights", *this, fold);
   return task->prior(*labelled,
                      [&](int64_t row) { return train->data.weight(row) * evened.weight(row); });

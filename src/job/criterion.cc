@@ -4,8 +4,9 @@ namespace octavo {
 
 Criterion criterion_of(const TrainOptions& options) {
   Criterion criterion{options.label_smoothing};
-  if (options.loss == "focal")
+  if (options.loss == "focal") {
     criterion.focus = options.focal_gamma.value_or(RecipeOptions::kFocalGamma);
+  }
   if (options.loss == "huber") criterion.distance = Criterion::Distance::kHuber;
   if (options.loss == "l1") criterion.distance = Criterion::Distance::kAbsolute;
   return criterion;

@@ -28,7 +28,8 @@ Teacher::Member::Member(const ModelSource& source, const InferenceOptions& optio
     : model(source, options, events), fold(source.fold), hash(hash_of_files(model.base)) {}
 
 Teacher::Teacher(const TrainOptions& options, const Events& events) : name_(options.teacher) {
-  if (const TaskInfo* task = parse_task(options.task); task && !task->takes("--teacher")) {
+  if (const TaskInfo* task = parse_task(options.task);
+      task != nullptr && !task->takes("--teacher")) {
     throw InputError("--teacher does not apply to the task {}\nleave it out", task->name);
   }
   InferenceOptions use;

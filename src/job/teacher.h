@@ -42,7 +42,7 @@ class Teacher {
   // or other labels than the teacher's.
   std::unique_ptr<Task> task_for(const TrainOptions& options, Dataset& labelled,
                                  bool has_unlabelled, const Events& events) const;
-  // In place of the labels' prior, where there are none.
+  // In place of the labels' prior, where they are too few to give one.
   Prior prior_for(const TaskSpec& task) const;
 
   // Its own folds, if it has so many and they cover these rows.

@@ -27,7 +27,8 @@ ModelConfig with_module(ModelConfig config, const Json& json, const ModelFiles& 
 
 }  // namespace
 
-Pretrained::Pretrained(const std::string& name, TokenizerOptions options, const Events& events)
+Pretrained::Pretrained(const std::string& name, const TokenizerOptions& options,
+                       const Events& events)
     : files(name, events),
       config_json(read_json(files.config())),
       config(with_module(parse_config(config_json, name), config_json, files)),

@@ -8,7 +8,7 @@ namespace octavo {
 
 // Everything but the weights, which are the slow part to fetch.
 struct Pretrained {
-  Pretrained(const std::string& name, TokenizerOptions options, const Events& events);
+  Pretrained(const std::string& name, const TokenizerOptions& options, const Events& events);
 
   // `wanted`, checked against what the model can take. By default what its positions and its
   // tokenizer allow, up to `usual`.

@@ -106,8 +106,7 @@ Objective with_step_loss(Objective objective, const std::shared_ptr<const StepLo
     }
     const Tensor value = loss_of(select(less(0, is_own), own, others));
     const Tensor surplus = stop_gradient(loss->is_separable ? loss_of(others) : value);
-    const Tensor total =
-        (value - surplus * (1 - sum(is_own) / count)) * batch.fields["step/weight"];
+    Tensor total = (value - surplus * (1 - sum(is_own) / count)) * batch.fields["step/weight"];
     if (!judge.teacher) return total;
     const Tensor& each = batch.fields["weights"];
     const Tensor taught =

@@ -56,7 +56,7 @@ float number_in(std::string_view cell, int64_t row, BadRows& bad) {
 // Huber's is PyTorch's: half the square, up to delta.
 Tensor distances(const Tensor& errors, const LossInputs& in) {
   if (in.criterion.distance == Criterion::Distance::kSquared) return errors * errors;
-  const Tensor size = abs(errors);
+  Tensor size = abs(errors);
   if (in.criterion.distance == Criterion::Distance::kAbsolute) return size;
   const Tensor near = minimum(size, in.batch.fields["deltas"]);
   return near * (size - near * 0.5);

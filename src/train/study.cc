@@ -378,8 +378,9 @@ RunSummary train_several(const TrainOptions& options, const Events& events, Sess
   require_one_host(expected_hosts(options.devices));
   const std::vector<Trial> trials = trials_of(options);
   GroupFolder folder(options.sweep.empty() ? kFoldsGroup : kSweepGroup, options);
-  for (const Trial& trial : trials)
+  for (const Trial& trial : trials) {
     require_apart({trial.options.model, options.teacher}, {options.out});
+  }
   events.begin(Phase::kOpeningData);
   const DataFiles files(options, events);
   std::optional<Session> own;

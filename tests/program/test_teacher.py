@@ -90,6 +90,20 @@ def test_rows_without_a_label_are_only_taught(toy, tuned, tmp_path):
     assert [is_cached for _, is_cached in teachers_of(run)] == [False, True]
 
 
+def test_a_class_that_no_label_names_is_learnt_from_the_other_rows(tuned, tmp_path):
+    """Those have no column of weights either."""
+    rows = [(*row, 2) for row in messages()[:40] if row[1] != "billing"]
+    files = [write_csv(tmp_path / "d.csv", ["text", "label", "w"], rows)]
+    files += [
+        write_csv(
+            tmp_path / "more.csv", ["id", "text"], [(i, t) for i, (t, _) in enumerate(messages())]
+        )
+    ]
+    run = train(TINY, tmp_path / "run", train=files, weight="w", teacher=tuned.model, valid=VALID)
+    assert "3 of the teacher's 4 labels" in run.stderr
+    assert run.summary["valid"]["classes"]["billing"]["f1"] > 0.6
+
+
 def test_each_fold_is_taught_by_the_model_that_has_not_seen_its_rows(shallow, folds, tmp_path):
     """Another seed would draw other folds."""
     run = train(shallow, tmp_path / "run", teacher=folds.folder, folds=2, seed=5, **QUICK)
