@@ -164,10 +164,10 @@ FLAGS = {
     "regress-several": {"label": "stars,age"},
     "classify-soft": {"task": "classify", "label": ",".join(CLASSES)},
 }
-# For classify. Between them, they have every recipe that changes a program.
+# For classify. Between them, they have every recipe but the teacher, which is a model.
 RECIPES = {
     "whole": {"adversarial": "awp", "adversarial_start": 2, "ema": 0.9, "pooling": "attention"}
     | {"reinit_layers": 1, "head_learning_rate": 0.01, "adam_beta2": 0.98},
     "adapted": {"lora": 4, "lora_targets": "all-linear", "lora_dropout": 0.1}
-    | {"adversarial": "fgm", "ema": 0.9},
+    | {"adversarial": "fgm", "ema": 0.9, "loss": "focal"},
 }

@@ -142,6 +142,7 @@ class TrainerArguments(TypedDict, total=False):
     pad_to_max_length: Any
     parallelism_config: Any
     past_index: Any
+    peft_config: Any
     per_device_eval_batch_size: Any
     per_device_train_batch_size: Any
     per_gpu_eval_batch_size: Any
@@ -275,8 +276,12 @@ class Train(TrainerArguments, total=False):
     lora_alpha: float | None
     lora_dropout: float | None
     lora_targets: str | Sequence[str] | None
-    loss: Literal["auto", "focal", "huber", "l1"] | None
+    focal_gamma: float | None
+    huber_delta: float | None
     teacher: Path | None
+    teacher_temperature: float | None
+    teacher_weight: float | None
+    add_tokens: str | Sequence[str] | None
     platform: Literal["auto", "tpu", "cuda", "cpu"] | None
     devices: int | None
     hosts: int | None
@@ -377,8 +382,12 @@ class Plan(TrainerArguments, total=False):
     lora_alpha: float | None
     lora_dropout: float | None
     lora_targets: str | Sequence[str] | None
-    loss: Literal["auto", "focal", "huber", "l1"] | None
+    focal_gamma: float | None
+    huber_delta: float | None
     teacher: Path | None
+    teacher_temperature: float | None
+    teacher_weight: float | None
+    add_tokens: str | Sequence[str] | None
     platform: Literal["auto", "tpu", "cuda", "cpu"] | None
     devices: int | None
     hosts: int | None

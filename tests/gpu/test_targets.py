@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-from harness import CUDA_PLUGINS, TRAIN, octavo, write_csv
+from harness import CUDA_PLUGINS, TINY, TRAIN, octavo, train, write_csv
 from samples import FILES, FLAGS, RECIPES
 from small_models import FAMILIES, SMALL, TASKS, write_model
 
@@ -60,8 +60,9 @@ def test_the_other_kinds_of_labels(plan, tmp_path, kind):
 
 
 @pytest.mark.parametrize(("mix", "target"), [("whole", "t4"), ("adapted", "t4x2")])
-def test_the_recipes(plan, mix, target):
-    figures = plan(target, plugin=KAGGLE, valid=TRAIN, **RECIPES[mix])
+def test_the_recipes(plan, mix, target, tmp_path):
+    teacher = train(TINY, tmp_path / "teacher", max_steps=1).model
+    figures = plan(target, plugin=KAGGLE, valid=TRAIN, teacher=teacher, **RECIPES[mix])
     assert figures["compiled"] == ["accumulate", "apply", "perturb", "predict"]
     assert (figures["kernels"], figures["fits"]) == (True, True)
 

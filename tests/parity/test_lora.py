@@ -165,7 +165,9 @@ def test_an_adapter_for_another_base_is_refused(published, tmp_path):
 
 
 def test_python_takes_pefts_config(tmp_path):
-    config = peft.LoraConfig(r=4, lora_dropout=0.1, target_modules=["key"], modules_to_save=["pooler"])
+    config = peft.LoraConfig(
+        r=4, lora_dropout=0.1, target_modules=["key"], modules_to_save=["pooler"]
+    )
     job = {"model": TINY, "train": samples.TRAIN, "max_steps": 1, "out": tmp_path}
     ours = peft.PeftConfig.from_pretrained(package.train(peft_config=config, **job).adapter)
     assert (ours.r, ours.lora_alpha, ours.lora_dropout) == (4, config.lora_alpha, 0.1)

@@ -13,12 +13,14 @@ from harness import TRAIN, VALID, evaluate, numbers, octavo, predict, train
 from runs import assert_same, files_of, on_fake_gpu, on_fake_tpu, stopped_job, train_job
 from samples import FILES, FLAGS, RECIPES
 
-each_mix = pytest.mark.parametrize("mix", RECIPES)
+
+@pytest.fixture(params=RECIPES)
+def mix(request, undisturbed):
+    return RECIPES[request.param] | {"teacher": undisturbed.model}
 
 
-@each_mix
 def test_the_run_is_the_same_on_one_device_and_on_three(deep, mix, tmp_path):
-    job = RECIPES[mix] | {"valid": VALID, "max_steps": 6, "learning_rate": 1e-3}
+    job = mix | {"valid": VALID, "max_steps": 6, "learning_rate": 1e-3}
     one = train(deep, tmp_path / "one", **job)
     three = train(deep, tmp_path / "three", devices=3, micro_batch_tokens=64, layers="loop", **job)
     assert "micro-batches" in three.stderr
@@ -28,18 +30,16 @@ def test_the_run_is_the_same_on_one_device_and_on_three(deep, mix, tmp_path):
     assert evaluate(one.model, VALID)["loss"] == pytest.approx(one.summary["valid"]["loss"], 1e-5)
 
 
-@each_mix
 def test_a_stopped_run_resumes_to_the_same_bytes(toy, mix, tmp_path):
-    job = RECIPES[mix] | {"max_steps": 24, "precision": "fp16"} | on_fake_gpu(devices=2)
+    job = mix | {"max_steps": 24, "precision": "fp16"} | on_fake_gpu(devices=2)
     whole = train_job(toy, tmp_path / "whole", **job)
     assert stopped_job(toy, tmp_path / "run", **job).summary["steps"] < 24
     assert_same(train_job(toy, tmp_path / "run", **job), whole)
 
 
 @pytest.mark.parametrize("cluster", ["cpu", pytest.param("pod", marks=pytest.mark.slow)])
-@each_mix
 def test_the_run_is_the_same_on_two_hosts(shallow, mix, cluster, tmp_path):
-    job = RECIPES[mix] | {"max_steps": 4, "learning_rate": 1e-3, "precision": "fp32"}
+    job = mix | {"max_steps": 4, "learning_rate": 1e-3, "precision": "fp32"}
     alone = train_job(shallow, tmp_path / "alone", **job)
     together = train_on(cluster, 2, shallow, tmp_path, **job)
     assert together.steps("grad_norm") == pytest.approx(alone.steps("grad_norm"), rel=1e-4)
