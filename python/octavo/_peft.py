@@ -19,7 +19,9 @@ def lora_options(config: Any) -> dict[str, Any]:
     if getattr(config, "peft_type", None) != "LORA":
         raise InputError("peft_config is not a LoraConfig\npass one, or lora=8")
     given, usual = config.to_dict(), type(config)().to_dict()
-    given["modules_to_save"] = sorted(set(config.modules_to_save or ()) - HEADS) or None
+    given["modules_to_save"] = [
+        name for name in config.modules_to_save or () if HEADS.isdisjoint(name.split("."))
+    ] or None
     for name, value in given.items():
         if value != usual[name] and name not in NAMES.keys() | IGNORED:
             raise InputError(

@@ -71,7 +71,8 @@ class Run:
     @property
     def adapter(self) -> Path | None:
         """With `lora`, the best model's adapter, for PEFT. Each fold or trial has its own."""
-        return self.folder / "adapter" if (self.folder / "model/adapter").exists() else None
+        folder = self.folder / "adapter"
+        return folder if (folder / "model_config.json").exists() else None
 
     @property
     def folds(self) -> list[Run]:

@@ -68,6 +68,7 @@ constexpr std::string_view kRivals[] = {"warmup warmup_ratio warmup_steps",
 constexpr std::string_view kKeepsTheBest =
     "a run keeps its best model and its last two checkpoints";
 constexpr std::string_view kLogsEveryStep = "every step is logged in the run's folder";
+constexpr std::string_view kOfNoUse = "this command has no use for that";
 
 struct Ignored {
   std::string_view names, reason;
@@ -162,6 +163,9 @@ class Translator {
     for (const auto& [name, flag, value] : kSwitches) {
       if (const auto given = take(name); given && !is_off(*given->value)) set(*given, flag, value);
     }
+    for (const char* name : {"adam_beta1", "adam_beta2", "adam_epsilon"}) {
+      if (!declares_(dashed(name))) ignore(take(name), kOfNoUse);
+    }
     std::erase_if(arguments_, [](auto& a) { return a.name == "max-steps" && a.value == "-1"; });
     text_columns();
     accumulation();
@@ -203,7 +207,7 @@ class Translator {
   }
 
   void set(const Argument& given, std::string_view flag, std::string_view value) {
-    if (!declares_(std::string(flag))) return ignore(given, "this command has no use for that");
+    if (!declares_(std::string(flag))) return ignore(given, kOfNoUse);
     if (find(flag) != nullptr) return ignore(given, "Octavo's own flag is given too");
     arguments_.push_back({std::string(flag), std::string(value), given.origin});
   }

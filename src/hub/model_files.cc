@@ -76,7 +76,17 @@ const fs::path& with_parents(const fs::path& path) {
   return path;
 }
 
+std::string base_named_in(const Json& adapter_config) {
+  const Json name = member<Json>(adapter_config, "base_model_name_or_path").value_or(Json());
+  return name.is_string() ? name.get<std::string>() : "";
+}
+
 }  // namespace
+
+std::vector<fs::path> places_read_for(const std::string& model) {
+  if (model.empty()) return {};
+  return {model, base_named_in(read_json_or_null(fs::path(model) / kAdapterConfigFile))};
+}
 
 ModelFiles::ModelFiles(std::string name, const Events& events)
     : name_(std::move(name)), events_(events), settings_(HubSettings::from_environment()) {
@@ -164,13 +174,13 @@ fs::path ModelFiles::config() const {
   report_missing(kConfig, "give a folder that save_pretrained or `octavo train` wrote");
 }
 
-std::vector<fs::path> ModelFiles::weights() const {
-  if (auto files = find_weights(); !files.empty()) return files;
+WeightFiles ModelFiles::weights() const {
+  if (auto files = find_weights(); !files.empty()) return {std::move(files)};
   if (const auto adapted = base()) {
     auto own = find_own(kAdapterWeightsFile);
     if (!own) own = find_own("adapter_model.bin");
     if (!own) report_missing(kAdapterWeightsFile, "fetch or save the adapter again");
-    return concat({adapted->weights(), {*own, folder_ / kAdapterConfigFile}});
+    return {concat({adapted->find_weights(), {*own}}), folder_};
   }
   report_missing("model.safetensors or pytorch_model.bin",
                  "load it in transformers, call save_pretrained, and give that folder");
@@ -197,16 +207,18 @@ std::optional<ModelFiles> ModelFiles::base() const {
   const auto config =
       std::ranges::any_of(kWeights, has) ? std::nullopt : find_own(kAdapterConfigFile);
   if (!config) return std::nullopt;
-  const Json name = member<Json>(read_json(*config), "base_model_name_or_path").value_or(Json());
+  const std::string name = base_named_in(read_json(*config));
   try {
-    if (!name.is_string()) throw InputError("it names none");
+    if (name.empty()) throw InputError("it names none");
     ModelFiles adapted(name, events_);
     if (adapted.find_own(kConfig) && !adapted.find_weights().empty()) return adapted;
     throw InputError("{} is not a whole model", quote(adapted.name()));
   } catch (const InputError& error) {
     const std::string_view reason = error.what();
-    throw InputError("the adapter {} needs its base model: {}\nset base_model_name_or_path in {}",
-                     name_, reason.substr(0, reason.find('\n')), config->string());
+    throw InputError(
+        "the adapter {} needs its base model: {}\ngive its run's merged model, or set "
+        "base_model_name_or_path in {}",
+        name_, reason.substr(0, reason.find('\n')), config->string());
   }
 }
 

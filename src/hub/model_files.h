@@ -19,6 +19,14 @@ constexpr const char* kAdapterWeightsFile = "adapter_model.safetensors";
 // folder for a whole model.
 constexpr const char* kAdaptedConfigFile = "model_config.json";
 
+struct WeightFiles {
+  std::vector<fs::path> tensors;  // One file or all the shards, and then any adapter's.
+  fs::path adapter;               // Its folder, if there is one.
+};
+
+// A model's folder or name, and that of its base if it is an adapter in a folder.
+std::vector<fs::path> places_read_for(const std::string& model);
+
 class ModelFiles {
  public:
   // `name` is a folder, or else a name on the Hub. `events` must outlive this object.
@@ -30,9 +38,7 @@ class ModelFiles {
 
   // Each of these downloads what it needs, and says what to do if the model lacks it.
   fs::path config() const;
-  // One file, or all the shards, of the best format. Then come any adapter's weights and its
-  // config.
-  std::vector<fs::path> weights() const;
+  WeightFiles weights() const;  // Of the best format.
   TokenizerFiles tokenizer() const;
 
   std::optional<fs::path> find(const std::string& file) const;  // Any other, if it is there.

@@ -191,7 +191,7 @@ void require_weight_outside_each(const Folds& folds, const Dataset& data) {
 
 Folds choose_folds(const Settings& settings, const Split& train, const Task& task,
                    const Teacher* teacher, const Events& events) {
-  if (teacher != nullptr && train.data.columns.fold.empty()) {
+  if (teacher != nullptr && settings.fold_column.empty()) {
     if (std::optional<Folds> same = teacher->folds_of(train.data, *settings.folds)) {
       events.note("the folds are those of the teacher");
       return *std::move(same);
@@ -291,13 +291,13 @@ Corpus Corpus::for_fold(int other, const Events& events) const {
   return next;
 }
 
-Teacher::Staff Corpus::staff() const {
+Teacher::Chosen Corpus::teachers() const {
   std::unordered_set<uint64_t> texts;
   for (int64_t row = 0; valid && teacher->tells_its_rows() && row < labelled->data.rows(); ++row) {
     if (!folds || folds->of_row[row] != fold) texts.insert(labelled->data.text_hashes[row]);
   }
-  return teacher->staff_for(valid ? &valid->data : nullptr,
-                            [&](uint64_t text) { return texts.contains(text); });
+  return teacher->chosen_for(valid ? &valid->data : nullptr,
+                             [&](uint64_t text) { return texts.contains(text); });
 }
 
 // Resampling evens the classes out as weights do.

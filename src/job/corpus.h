@@ -32,7 +32,7 @@ struct Corpus {
   const Split& validation_scope() const { return folds ? *labelled : *valid; }
 
   // Of the teacher's models, those that keep the validation honest.
-  Teacher::Staff staff() const;
+  Teacher::Chosen teachers() const;
 
   // Of the training rows, as the loss weighs them.
   Prior prior() const;

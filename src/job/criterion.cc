@@ -18,14 +18,6 @@ double temperature_of(const TrainOptions& options, const TaskInfo& task) {
 }
 
 void check_criterion(const TrainOptions& options, const TaskInfo& task) {
-  const bool lacks_teacher = options.teacher.empty();
-  for (const auto& [is_idle, flag, needed] :
-       {std::tuple(options.focal_gamma && options.loss != "focal", "--focal-gamma", "--loss focal"),
-        {options.huber_delta && options.loss != "huber", "--huber-delta", "--loss huber"},
-        {options.teacher_temperature && lacks_teacher, "--teacher-temperature", "--teacher"},
-        {options.teacher_weight && lacks_teacher, "--teacher-weight", "--teacher"}}) {
-    if (is_idle) throw InputError("{} applies to {}\npass that too, or leave it out", flag, needed);
-  }
   if (options.loss == "auto") return;
   if (options.caller.has_loss || options.custom.loss) {
     throw InputError("--loss does not apply beside a loss of your own\nleave out one of the two");

@@ -11,7 +11,7 @@ Criterion criterion_of(const TrainOptions& options);
 // A teacher's. For numbers it is 1.
 double temperature_of(const TrainOptions& options, const TaskInfo& task);
 
-// Refuses a loss that the task lacks, and flags that would have no effect beside it.
+// Refuses a loss that the task lacks.
 void check_criterion(const TrainOptions& options, const TaskInfo& task);
 
 // What takes a step's loss to the user's units, where numbers are learnt as standard scores.

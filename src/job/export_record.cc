@@ -85,6 +85,10 @@ void seal_export(const fs::path& folder, Json config) {
   write_json(folder / kConfigFile, config);
 }
 
+void record_adapter(Json& config, const fs::path& adapter) {
+  config["octavo"]["adapter"] = checksum_of(adapter);
+}
+
 ExportRecord::ExportRecord(const fs::path& folder)
     : ours_(member<Json>(read_json_or_null(folder / kConfigFile), "octavo").value_or(Json())) {}
 
@@ -107,11 +111,15 @@ bool ExportRecord::vouches_for(const fs::path& file, const std::string& name) co
          (name == kConfigFile ? checksum_of_config(read_json_or_null(file)) : checksum_of(file));
 }
 
+bool ExportRecord::is_its_adapter(const fs::path& folder) const {
+  return has_adapter() && ours_.at("adapter") == checksum_of(folder);
+}
+
 std::optional<std::string> change_since_export(const Pretrained& model) {
   const ExportRecord record(model.files.folder());
   if (record.step() == 0 && !record.covers_all()) return std::nullopt;
   Names changed;
-  if (!record.vouches_for(model.files.weights()[0], kWeightsFile)) {
+  if (!record.vouches_for(model.files.weights().tensors[0], kWeightsFile)) {
     changed.emplace_back("its weights do not match their checksum");
   }
   for (const std::string name : kTokenizerFileNames) {

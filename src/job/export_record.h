@@ -8,7 +8,6 @@ namespace octavo {
 constexpr const char* kConfigFile = "config.json";
 constexpr const char* kWeightsFile = "model.safetensors";
 constexpr const char* kCardFile = "README.md";
-constexpr const char* kAdapterFolder = "adapter";
 constexpr const char* kSweepFormat = "octavo-sweep";
 
 // Within the folder of a cross-validation: that of a fold, counted from 0, and all that are there.
@@ -22,6 +21,9 @@ std::optional<Sweep> read_sweep(const fs::path& folder);
 // Writes `config` into `folder`, with a checksum of itself and of each file that is there.
 void seal_export(const fs::path& folder, Json config);
 
+// Puts the checksum of its adapter, which lies elsewhere, into a model's config.
+void record_adapter(Json& config, const fs::path& adapter);
+
 class ExportRecord {
  public:
   // A folder that is no export of Octavo's has an empty one.
@@ -34,6 +36,8 @@ class ExportRecord {
   // Whether `file` has the bytes that Octavo wrote under that name.
   bool vouches_for(const fs::path& file, const std::string& name) const;
   bool vouches_for(const fs::path& file) const { return vouches_for(file, file.filename()); }
+  bool has_adapter() const { return ours_.contains("adapter"); }
+  bool is_its_adapter(const fs::path& folder) const;
 
  private:
   Json ours_;

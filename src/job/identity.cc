@@ -55,12 +55,12 @@ Json dropout_rates(const DropoutRates& rates) {
 }
 
 std::string teacher_identity(const Corpus& corpus) {
-  const Teacher::Staff staff = corpus.staff();
+  const Teacher::Chosen chosen = corpus.teachers();
   Hash hash;
-  for (const Teacher::Member* member : staff.members) hash.add(member->hash);
-  return fmt::format("{} with the hash {}, for {} with no label",
-                     counted(std::ssize(staff.members), "model"), hash.hex().substr(0, kHashDigits),
-                     counted(corpus.train->unlabelled_rows, "row"));
+  for (const Teacher::Member* member : chosen.members) hash.add(member->hash);
+  return fmt::format(
+      "{} with the hash {}, for {} with no label", counted(std::ssize(chosen.members), "model"),
+      hash.hex().substr(0, kHashDigits), counted(corpus.train->unlabelled_rows, "row"));
 }
 
 // The options with every choice made.

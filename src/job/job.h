@@ -49,6 +49,7 @@ Job make_job(const Settings& settings, const std::shared_ptr<const Pretrained>& 
 struct LoadedJob : Job {
   const WeightValues initial;
   const std::string encoder_hash, head_hash;  // Of their values, whatever files they came from.
+  const std::string base_fingerprint;         // With adapters, that of the model that they are for.
   const Named<Array> carried;                 // From the base into the export, as they are.
 };
 

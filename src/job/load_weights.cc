@@ -135,6 +135,7 @@ LoadedJob load_weights(const Job& job, const Events& events) {
           folded_into(with_new_rows(stored, job.model), config, start.folded),
           encoder_hash,
           head_hash,
+          config.adapters ? stored.base_fingerprint() : "",
           stored.unused_parts()};
 }
 

@@ -20,6 +20,9 @@ struct RecipeOptions {
   int64_t reinit_layers = 0;
   std::optional<double> head_learning_rate;
 
+  // Moving all of a model's weights holds it back while it still has much to learn.
+  static constexpr double kFgmSize = 1, kAwpSize = 0.002, kAwpStart = 0.5;
+
   bool is_adversarial() const { return adversarial != "none"; }
 
   SettingList update_settings() {
@@ -36,14 +39,12 @@ struct RecipeOptions {
              .option = &adversarial_size,
              .value = value::kPositive,
              .help = "The perturbation's norm; for awp, as a share of each matrix's norm",
-             .usual = "1 for fgm, 0.002 for awp",
-             .needs = {"--adversarial"}},
+             .usual = fmt::format("{} for fgm, {} for awp", kFgmSize, kAwpSize)},
             {.flag = "--adversarial-start",
              .option = &adversarial_start,
              .value = value::kWarmup,
              .help = "The plain steps before that: below 1 a fraction of the run, else a number",
-             .usual = "0 for fgm, 0.5 for awp",
-             .needs = {"--adversarial"}},
+             .usual = fmt::format("0 for fgm, {} for awp", kAwpStart)},
             {.flag = "--reinit-layers",
              .option = &reinit_layers,
              .value = value::kSize,
@@ -69,20 +70,17 @@ struct RecipeOptions {
              .option = &lora_alpha,
              .value = value::kPositive,
              .help = "An adapter counts this over its rank",
-             .usual = "twice the rank",
-             .needs = {"--lora"}},
+             .usual = "twice the rank"},
             {.flag = "--lora-dropout",
              .option = &lora_dropout,
              .value = value::kRate,
-             .help = "The rate of dropout before each adapter",
-             .needs = {"--lora"}},
+             .help = "The rate of dropout before each adapter"},
             {.flag = "--lora-targets",
              .option = &lora_targets,
              .value = {"NAME[,NAME..]"},
              .help = "The dense layers to adapt, by the ends of their names as in PEFT, or "
                      "all-linear",
-             .usual = "those of the queries and the values",
-             .needs = {"--lora"}}};
+             .usual = "those of the queries and the values"}};
   }
 
   std::string loss = "auto";
@@ -126,26 +124,25 @@ struct RecipeOptions {
              .help = "Both models' logits are divided by it",
              .usual = fmt::to_string(kTeacherTemperature),
              .is_per_task = true,
-             .is_sweepable = true,
-             .needs = {"--teacher"}},
+             .is_sweepable = true},
             {.flag = "--teacher-weight",
              .option = &teacher_weight,
              .value = value::kProportion,
              .help = "The teacher's share in the loss of a row that has a label",
              .usual = fmt::to_string(kTeacherWeight),
-             .is_sweepable = true,
-             .needs = {"--teacher"}}};
+             .is_sweepable = true}};
   }
 
   Names add_tokens;
 
   SettingList token_settings() {
-    return {{.flag = "--add-tokens",
-             .option = &add_tokens,
-             .value = {"TOKEN"},
-             .help = "A new token, whose embedding starts at the mean of the others; it may repeat",
-             .usual = "none",
-             .list = ListForm::kOneEachTime}};
+    return {
+        {.flag = "--add-tokens",
+         .option = &add_tokens,
+         .value = {"TOKEN"},
+         .help = "One new token, whose embedding starts at the others' mean; repeat it for more",
+         .usual = "none",
+         .list = ListForm::kOneEachTime}};
   }
 };
 

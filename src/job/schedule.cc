@@ -68,8 +68,7 @@ Schedule make_schedule(const Settings& settings, const ModelConfig& config, int6
                     .warmup_steps = as_steps(settings.warmup, steps),
                     .steps = steps};
   if (settings.is_adversarial()) {
-    // Moving all of a model's weights holds it back while it still has much to learn.
-    const double usual = settings.adversarial == "awp" ? 0.5 : 0;
+    const double usual = settings.adversarial == "awp" ? RecipeOptions::kAwpStart : 0;
     schedule.plain_steps = as_steps(settings.adversarial_start.value_or(usual), steps);
     if (*schedule.plain_steps >= steps) {
       events.note("the run ends before its first adversarial step; see --adversarial-start");

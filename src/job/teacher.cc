@@ -3,9 +3,11 @@
 #include <set>
 
 #include "base/hash.h"
+#include "data/column_finder.h"
 #include "models/module_head.h"
 #include "tasks/describe.h"
 #include "tasks/label_forms.h"
+#include "tasks/labels.h"
 #include "tasks/mixture.h"
 
 namespace octavo {
@@ -13,12 +15,36 @@ namespace {
 
 std::string hash_of_files(const Pretrained& model) {
   Hash hash;
-  for (const fs::path& file : concat({{model.files.config()}, model.files.weights()})) {
+  const WeightFiles weights = model.files.weights();
+  for (const fs::path& file : concat({{model.files.config()}, weights.tensors}))
     hash.add_file(file);
-  }
+  if (!weights.adapter.empty()) hash.add_file(weights.adapter / kAdapterConfigFile);
   for (const auto& [name, file] : model.tokenizer_files) hash.add(name).add_file(file);
   if (model.config.head.module) hash.add(model.config.head.module->hash());
   return hash.hex();
+}
+
+// Labels that are words are known on sight, and must not be dropped for the name of their column.
+void refuse_unread_labels(const Tables& tables, const Names& columns, const Names& labels) {
+  if (std::ranges::any_of(labels, [](auto& label) { return parse_number(label).has_value(); }))
+    return;
+  const LabelIndex known(labels);
+  for (const Table& table : tables) {
+    const Fields& header = table.header();
+    const ColumnFinder finder(table);
+    const auto is_there = [&](const std::string& name) {
+      return finder.find("", "", name).has_value();
+    };
+    if (table.sample().empty() || std::ranges::any_of(columns, is_there)) continue;
+    for (size_t i = 0; table.has_header() && i < header.size(); ++i) {
+      const auto is_label = [&](const Fields& row) { return known.find(row[i]).has_value(); };
+      if (!std::ranges::all_of(table.sample(), is_label)) continue;
+      throw InputError(
+          "the column {} of {} holds the teacher's labels, and would not be read\n"
+          "name it with --label, alike in each file; or remove it to learn from the teacher alone",
+          quote(header[i]), table.path().string());
+    }
+  }
 }
 
 }  // namespace
@@ -81,13 +107,16 @@ DataSource Teacher::open(Tables tables, ColumnRequest request, const TrainOption
   for (size_t leader = 0; leader < tables.size(); ++leader) {
     std::swap(tables[0], tables[leader]);
     try {
-      return {tables, request};
+      DataSource source(tables, request);
+      refuse_unread_labels(tables, source.column_names().label, first().task.labels);
+      return source;
     } catch (const UnclearColumns&) {
       const bool is_named = !request.given.label.empty() && options.valid.empty();
       if (is_named && leader + 1 == tables.size()) throw;
     }
   }
   std::ranges::rotate(tables, tables.begin() + 1);  // As they were given.
+  refuse_unread_labels(tables, {}, first().task.labels);
   request.form = first().form();
   request.label = Need::kNo;
   request.given.label.clear();
@@ -196,24 +225,31 @@ std::optional<Folds> Teacher::folds_of(const Dataset& data, int64_t count) const
     folds.of_row.push_back(static_cast<uint8_t>(found->second));
     filled.insert(found->second);
   }
+  std::unordered_map<std::string_view, int> of_group;
+  for (int64_t row = 0; row < data.folds.size(); ++row) {
+    const int own = folds.of_row[row];
+    if (!data.folds[row].empty() && of_group.emplace(data.folds[row], own).first->second != own) {
+      return std::nullopt;
+    }
+  }
   return std::ssize(filled) == count ? std::optional(folds) : std::nullopt;
 }
 
-Teacher::Staff Teacher::staff_for(const Dataset* valid,
-                                  const std::function<bool(uint64_t text)>& is_shared) const {
-  Staff staff;
+Teacher::Chosen Teacher::chosen_for(const Dataset* valid,
+                                    const std::function<bool(uint64_t text)>& is_shared) const {
+  Chosen chosen;
   std::set<int> folds;  // Of the validation rows.
   for (int64_t row = 0; valid != nullptr && row < valid->rows(); ++row) {
     const auto found = folds_.find(valid->text_hashes[row]);
     if (found == folds_.end() || is_shared(found->first)) continue;
     folds.insert(found->second);
-    ++staff.seen_rows;
+    ++chosen.seen_rows;
   }
   for (const Member& own : members_) {
     if (own.fold && folds == std::set{*own.fold}) return {{&own}};
-    staff.members.push_back(&own);
+    chosen.members.push_back(&own);
   }
-  return staff;
+  return chosen;
 }
 
 }  // namespace octavo

@@ -1,5 +1,5 @@
 // The model of --teacher, or the models of its folds: what it does, and which rows it has seen.
-// Nothing here runs it; run/lessons.h does.
+// Nothing here runs it; run/teacher_targets.h does.
 #pragma once
 
 #include <deque>
@@ -22,7 +22,7 @@ class Teacher {
   };
 
   // Those who teach one run. Their estimates are averaged.
-  struct Staff {
+  struct Chosen {
     std::vector<const Member*> members;
     int64_t seen_rows = 0;  // The validation rows that some of them are known to have trained on.
   };
@@ -45,11 +45,14 @@ class Teacher {
   // In place of the labels' prior, where they are too few to give one.
   Prior prior_for(const TaskSpec& task) const;
 
-  // Its own folds, if it has so many and they cover these rows.
+  // Whether any of its models is known to have trained on the text of that hash.
+  bool has_seen(uint64_t text) const { return folds_.contains(text); }
+  // Its own folds, if it has so many, and they cover these rows and part no group.
   std::optional<Folds> folds_of(const Dataset& data, int64_t count) const;
   // The members that have not trained on the rows of `valid`, or all if there is no such one. A
   // text that the student trains on as well does not count.
-  Staff staff_for(const Dataset* valid, const std::function<bool(uint64_t text)>& is_shared) const;
+  Chosen chosen_for(const Dataset* valid,
+                    const std::function<bool(uint64_t text)>& is_shared) const;
 
  private:
   static constexpr int kSeenByAll = -1;

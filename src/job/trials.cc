@@ -99,6 +99,33 @@ std::vector<Trial> trials_of(const TrainOptions& options) {
   return trials;
 }
 
+void refuse_idle_flags(const TrainOptions& options) {
+  // For each flag: whether any trial gives it, and whether any has what it applies to.
+  std::map<std::pair<std::string, std::string>, std::pair<bool, bool>> flags;
+  for (const Trial& trial : trials_of(options)) {
+    const RecipeOptions& own = trial.options;
+    const auto count = [&](const char* flag, bool is_given, const char* needed, bool is_there) {
+      flags[{flag, needed}].first |= is_given;
+      flags[{flag, needed}].second |= is_there;
+    };
+    const bool is_adversarial = own.is_adversarial(), has_teacher = !own.teacher.empty();
+    count("--adversarial-size", own.adversarial_size.has_value(), "--adversarial", is_adversarial);
+    count("--adversarial-start", own.adversarial_start.has_value(), "--adversarial",
+          is_adversarial);
+    count("--lora-alpha", own.lora_alpha.has_value(), "--lora", own.lora > 0);
+    count("--lora-dropout", own.lora_dropout > 0, "--lora", own.lora > 0);
+    count("--lora-targets", !own.lora_targets.empty(), "--lora", own.lora > 0);
+    count("--focal-gamma", own.focal_gamma.has_value(), "--loss focal", own.loss == "focal");
+    count("--huber-delta", own.huber_delta.has_value(), "--loss huber", own.loss == "huber");
+    count("--teacher-temperature", own.teacher_temperature.has_value(), "--teacher", has_teacher);
+    count("--teacher-weight", own.teacher_weight.has_value(), "--teacher", has_teacher);
+  }
+  for (const auto& [names, state] : flags) {
+    if (!state.first || state.second) continue;
+    throw InputError("{} applies to {}\npass that too, or leave it out", names.first, names.second);
+  }
+}
+
 std::vector<Job> make_jobs(const std::vector<Trial>& trials, int devices, DataFiles files,
                            const Events& events) {
   files.train.share_readings();

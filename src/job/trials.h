@@ -20,6 +20,9 @@ struct Trial {  // NOLINT(bugprone-exception-escape): Json's own destructor allo
 // The last --sweep changes fastest. It refuses a name or a value that cannot be.
 std::vector<Trial> trials_of(const TrainOptions& options);
 
+// Refuses the setting of a recipe that no trial has, or that the one run has not.
+void refuse_idle_flags(const TrainOptions& options);
+
 // The job of each, or with folds that of its first. Those that can share a model's files or the
 // tokens of the data do. It refuses two trials that come to the same run. `events` must outlive the
 // jobs.

@@ -89,7 +89,7 @@ Array draw_adapter(const WeightSpec& spec, uint64_t seed) {
   return {spec.dims, std::move(values)};
 }
 
-Array merged(const Array& weight, const Array& down, const Array& up, double scale) {
+Array plus_adapter(const Array& weight, const Array& down, const Array& up, double scale) {
   const Dims& dims = weight.shape().dims;
   const int64_t width = dims[1], rank = down.shape().dims[0];
   std::vector<float> sums(weight.values<float>().begin(), weight.values<float>().end());
@@ -103,7 +103,7 @@ Array merged(const Array& weight, const Array& down, const Array& up, double sca
   return {dims, std::move(sums)};
 }
 
-ModelConfig merged(ModelConfig config) {
+ModelConfig without_adapters(ModelConfig config) {
   config.adapters = {};
   return config;
 }
@@ -114,7 +114,7 @@ WeightValues merged(WeightValues weights, const ModelConfig& config) {
     const AdapterNames adapter(name);
     if (!name.ends_with(".weight") || !shapes.contains(adapter.down)) return weights(name, write);
     const Array down = whole_weight(weights, adapter.down), up = whole_weight(weights, adapter.up);
-    write(merged(whole_weight(weights, name), down, up, scale));
+    write(plus_adapter(whole_weight(weights, name), down, up, scale));
   };
 }
 

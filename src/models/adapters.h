@@ -29,9 +29,9 @@ bool is_trained_by_lora(const WeightSpec& spec, const ModelConfig& config);
 Array draw_adapter(const WeightSpec& spec, uint64_t seed);
 
 // weight + scale x up x down
-Array merged(const Array& weight, const Array& down, const Array& up, double scale);
-// The model that has its adapters merged in, and its weights from those of `config`.
-ModelConfig merged(ModelConfig config);
+Array plus_adapter(const Array& weight, const Array& down, const Array& up, double scale);
+ModelConfig without_adapters(ModelConfig config);
+// Those of that model, from the weights of the one that `config` describes.
 WeightValues merged(WeightValues weights, const ModelConfig& config);
 
 }  // namespace octavo

@@ -20,17 +20,17 @@ constexpr PeftTask kPeftTasks[] = {{HeadKind::kText, "SEQ_CLS", "ForSequenceClas
                                    {HeadKind::kTag, "TOKEN_CLS", "ForTokenClassification"},
                                    {HeadKind::kSpan, "QUESTION_ANS", "ForQuestionAnswering"}};
 
-[[noreturn]] void refuse_adapter(const fs::path& config_file, std::string_view reason) {
+[[noreturn]] void refuse_adapter(const fs::path& folder, std::string_view reason) {
   throw InputError(
       "the adapter in {} is not plain LoRA: {}\n"
       "load it in PEFT, call merge_and_unload and save_pretrained, and give that folder",
-      config_file.parent_path().string(), reason);
+      folder.string(), reason);
 }
 
 // Each of these changes what the same tensors mean.
-void require_plain(const Json& config, const fs::path& file) {
+void require_plain(const Json& config, const fs::path& folder) {
   const auto refuse = [&](const char* key) {
-    refuse_adapter(file, fmt::format("its {} is {}", key, to_line(config.value(key, Json()))));
+    refuse_adapter(folder, fmt::format("its {} is {}", key, to_line(config.value(key, Json()))));
   };
   if (config.value("peft_type", Json()) != "LORA") refuse("peft_type");
   for (const char* key : {"use_dora", "fan_in_fan_out", "alpha_pattern", "rank_pattern",
@@ -54,13 +54,19 @@ std::string module_of(const std::string& weight) {
   return weight.starts_with("classifier.") ? "classifier" : weight.substr(0, weight.rfind('.'));
 }
 
+// What follows a layer's number in the name of one of its parts.
+std::string within_layer(const std::string& module) {
+  const Names words = split_at(module, ".");
+  const auto number = std::find_if(words.rbegin(), words.rend(), [](const std::string& word) {
+    return parse_number(word).has_value();
+  });
+  return fmt::to_string(fmt::join(number.base(), words.end(), "."));
+}
+
 Json peft_config(const std::string& base, const ModelConfig& config) {
-  std::set<std::string> targets, whole;
+  std::set<std::string> whole;
   for (const WeightSpec& spec : weight_specs(config)) {
-    if (is_adapter(spec)) {
-      // All of the name but its root, since the end of one part's may be another's.
-      targets.insert(module_of(module_of(spec.name.substr(config.family->names.root.size() + 1))));
-    } else if (is_trained_by_lora(spec, config) && !is_for_encoder(config)) {
+    if (!is_adapter(spec) && is_trained_by_lora(spec, config) && !is_for_encoder(config)) {
       whole.insert(module_of(spec.name));
     }
   }
@@ -71,7 +77,7 @@ Json peft_config(const std::string& base, const ModelConfig& config) {
             {"r", config.adapters.rank},
             {"lora_alpha", config.adapters.alpha},
             {"lora_dropout", *parse_number(fmt::to_string(config.adapters.dropout))},
-            {"target_modules", targets},
+            {"target_modules", config.adapters.parts},
             {"modules_to_save", whole.empty() ? Json() : Json(whole)}};
   if (is_for_encoder(config)) json["task_type"] = "FEATURE_EXTRACTION";
   return json;
@@ -79,21 +85,31 @@ Json peft_config(const std::string& base, const ModelConfig& config) {
 
 }  // namespace
 
-double read_peft_scale(const fs::path& config_file, const StoredTensors& tensors) try {
-  const Json config = read_json(config_file);
-  require_plain(config, config_file);
+PeftAdapter read_peft(const fs::path& folder, const StoredTensors& tensors) try {
+  const Json config = read_json(folder / kAdapterConfigFile);
+  require_plain(config, folder);
+  std::set<std::string> parts;
   for (const std::string& name : tensors.names()) {
-    const bool is_special = name.find("lora_") != name.npos || name.find("_tokens_") != name.npos;
-    if (name.starts_with(kPeftPrefix) && is_special && !is_adapter({name})) {
-      refuse_adapter(config_file, "it has the tensor " + quote(name));
+    if (!name.starts_with(kPeftPrefix)) continue;
+    if (is_adapter({name})) {
+      parts.insert(within_layer(module_of(module_of(name))));
+    } else if (name.find("lora_") != name.npos || name.find("_tokens_") != name.npos) {
+      refuse_adapter(folder, "it has the tensor " + quote(name));
     }
   }
   const double rank = config.at("r"), alpha = config.at("lora_alpha");
-  if (rank < 1) refuse_adapter(config_file, "its r is below 1");
-  return alpha / (config.value("use_rslora", Json()) == true ? std::sqrt(rank) : rank);
+  if (rank < 1) refuse_adapter(folder, "its r is below 1");
+  const double scale =
+      alpha / (config.value("use_rslora", Json()) == true ? std::sqrt(rank) : rank);
+  const Json ours =
+      member<Json>(read_json_or_null(folder / kAdaptedConfigFile), "octavo").value_or(Json());
+  return {.scale = scale,
+          .flags = fmt::format("--lora {} --lora-alpha {} --lora-targets {}", rank, scale * rank,
+                               fmt::join(parts, ",")),
+          .base_fingerprint = member<std::string>(ours, kBaseFingerprint).value_or("")};
 } catch (const Json::exception&) {
-  throw InputError("{} is damaged: it lacks r or lora_alpha\nfetch or save the adapter again",
-                   config_file.string());
+  throw InputError("the config of the adapter in {} is damaged\nfetch or save it again",
+                   folder.string());
 }
 
 Json with_peft_head(Json base_config, const fs::path& config_file) {

@@ -9,9 +9,17 @@ namespace octavo {
 // Before the name of each of its tensors.
 constexpr const char* kPeftPrefix = "base_model.model.";
 
-// What its adapters are multiplied by. It refuses any method but plain LoRA. `tensors` has the
-// adapter's among others.
-double read_peft_scale(const fs::path& config_file, const StoredTensors& tensors);
+// In the member "octavo" of an adapter's own model config.
+constexpr const char* kBaseFingerprint = "base_fingerprint";
+
+struct PeftAdapter {
+  double scale = 1;              // Of what it adds.
+  std::string flags;             // Those that would train it further.
+  std::string base_fingerprint;  // Only Octavo's have one.
+};
+
+// It refuses any method but plain LoRA. `tensors` has the adapter's among others.
+PeftAdapter read_peft(const fs::path& folder, const StoredTensors& tensors);
 
 // The config.json of a base model, with the head that its adapter is for.
 Json with_peft_head(Json base_config, const fs::path& config_file);

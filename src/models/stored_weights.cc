@@ -4,11 +4,10 @@
 #include <cmath>
 #include <cstring>
 
+#include "base/hash.h"
 #include "base/random.h"
 #include "base/strings.h"
-#include "hub/model_files.h"
 #include "models/model.h"
-#include "models/peft.h"
 
 namespace octavo {
 namespace {
@@ -39,34 +38,63 @@ Array draw(const WeightSpec& spec, float deviation, uint64_t seed) {
 
 }  // namespace
 
-StoredWeights::StoredWeights(const std::vector<fs::path>& files, const ModelConfig& config)
-    : config_(config) {
-  const bool has_adapter = files.back().filename() == kAdapterConfigFile;
-  tensors_ = std::make_shared<StoredTensors>(
-      std::vector(files.begin(), files.end() - (has_adapter ? 1 : 0)));
-  if (has_adapter) adapter_scale_ = read_peft_scale(files.back(), *tensors_);
+StoredWeights::StoredWeights(const WeightFiles& files, const ModelConfig& config)
+    : tensors_(std::make_shared<StoredTensors>(files.tensors)), config_(config) {
   for (const WeightSpec& spec : weight_specs(config)) specs_.add(spec.name, spec);
+  if (files.adapter.empty()) return;
+  adapter_ = read_peft(files.adapter, *tensors_);
+  check_adapter(files.adapter);
+}
+
+void StoredWeights::check_adapter(const fs::path& folder) const {
   // An adapter for a layer that is not there would be passed over.
-  for (const std::string& name : has_adapter ? tensors_->names() : Names()) {
+  for (const std::string& name : tensors_->names()) {
     if (!name.starts_with(kPeftPrefix) || !is_adapter({name})) continue;
     const std::string weight =
         name.substr(0, name.rfind("lora_")).substr(std::strlen(kPeftPrefix)) + "weight";
-    const std::string rooted = fmt::format("{}.{}", config.family->names.root, weight);
+    const std::string rooted = fmt::format("{}.{}", config_.family->names.root, weight);
     if (!stored_name({weight}) && !stored_name({rooted})) report_misfit(weight);
   }
+  if (adapter_->base_fingerprint.empty() || adapter_->base_fingerprint == base_fingerprint())
+    return;
+  throw InputError(
+      "the base model of the adapter {} has changed since it was trained\n"
+      "give its run's merged model, or set base_model_name_or_path in its {} to the old base",
+      folder.string(), kAdapterConfigFile);
 }
 
-std::optional<std::string> StoredWeights::stored_name(const WeightSpec& spec) const {
+// Any training changes the first row of some matrix.
+std::string StoredWeights::base_fingerprint() const {
+  Hash hash;
+  for (const auto& [weight, spec] : specs_) {
+    const auto name = name_in_base(spec);
+    if (name && config_.is_in_top_layers(spec, std::ssize(config_.layers)) &&
+        tensors_->dims(*name).size() == 2) {
+      hash.add(tensors_->read_rows(*name, 0, 1).bytes());
+    }
+  }
+  return hash.hex();
+}
+
+// A bare encoder has no root.
+Names StoredWeights::spellings(const WeightSpec& spec) const {
   const std::string_view root = config_.family->names.root;
-  // A bare encoder has no root.
-  const Names names{spec.name, spec.name.substr(is_in(spec, root) ? root.size() + 1 : 0)};
-  // An adapter's own copy comes first. PEFT moves a layer that it adapts one place down.
-  for (const std::string& name : names) {
+  return {spec.name, spec.name.substr(is_in(spec, root) ? root.size() + 1 : 0)};
+}
+
+// An adapter's own copy comes first.
+std::optional<std::string> StoredWeights::stored_name(const WeightSpec& spec) const {
+  for (const std::string& name : spellings(spec)) {
     std::string own = kPeftPrefix + name;
     if (tensors_->contains(own)) return own;
+    // PEFT moves a layer that it adapts one place down.
     if (tensors_->contains(own.insert(own.rfind('.'), ".base_layer"))) return own;
   }
-  for (const std::string& name : names) {
+  return name_in_base(spec);
+}
+
+std::optional<std::string> StoredWeights::name_in_base(const WeightSpec& spec) const {
+  for (const std::string& name : spellings(spec)) {
     if (tensors_->contains(name)) return name;
     // The first checkpoints kept TensorFlow's names for the norms.
     std::string older =
@@ -146,7 +174,7 @@ void StoredWeights::renew_layers(int64_t count, uint64_t seed) {
 
 void StoredWeights::start_adapters(uint64_t seed) {
   for (const auto& [name, spec] : specs_) {
-    if (adapter_scale_ == 0) {
+    if (!adapter_) {
       if (is_adapter(spec)) drawn_[name] = draw_adapter(spec, seed);
       continue;
     }
@@ -156,13 +184,12 @@ void StoredWeights::start_adapters(uint64_t seed) {
         (adapter_to_merge(spec) || stored_name(spec).value_or("").starts_with(kPeftPrefix));
     const bool differs =
         is_adapter(spec) &&
-        (!has(spec) || std::abs(config_.adapters.scale() / adapter_scale_ - 1) > 1e-6);
+        (!has(spec) || std::abs(config_.adapters.scale() / adapter_->scale - 1) > 1e-6);
     if (is_lost || differs) {
       throw InputError(
-          "--lora goes on with the model's own adapter, which differs at {}\n"
-          "give --lora, --lora-alpha and --lora-targets as its {} has them, or leave out --lora "
-          "to merge it and train all weights",
-          name, kAdapterConfigFile);
+          "--lora goes on with the model's own adapter, but its flags differ from that at {}\n"
+          "pass {}, or leave out --lora to merge it and train all weights",
+          name, adapter_->flags);
     }
   }
 }
@@ -200,9 +227,9 @@ void StoredWeights::operator()(const std::string& weight, const PieceWriter& wri
     write(piece);
   };
   if (const auto adapter = adapter_to_merge(spec)) {
-    return write_finite(merged(tensors_->read(*name).part(0, spec.dims),
-                               tensors_->read(adapter->down), tensors_->read(adapter->up),
-                               adapter_scale_));
+    return write_finite(plus_adapter(tensors_->read(*name).part(0, spec.dims),
+                                     tensors_->read(adapter->down), tensors_->read(adapter->up),
+                                     adapter_->scale));
   }
   if (!spec.is_word_table()) return write_finite(tensors_->read(*name).part(0, spec.dims));
   for (int64_t first = 0; first < spec.dims[0]; first += kPieceRows) {

@@ -3,17 +3,21 @@
 
 #include <map>
 
-#include "hub/stored_tensors.h"
+#include "hub/model_files.h"
 #include "models/adapters.h"
+#include "models/peft.h"
 
 namespace octavo {
 
 // Reads from the files at each call and keeps nothing, so the host never holds the whole model.
 class StoredWeights {
  public:
-  // The weights of the model that `config` describes, from the files of ModelFiles::weights. A
-  // stored adapter is merged into its layers, unless the model has that adapter too.
-  StoredWeights(const std::vector<fs::path>& files, const ModelConfig& config);
+  // The weights of the model that `config` describes. A stored adapter is merged into its layers,
+  // unless the model has that adapter too. One that is for another base is refused.
+  StoredWeights(const WeightFiles& files, const ModelConfig& config);
+
+  // Tells the base model's layers from any others, whatever the files' format.
+  std::string base_fingerprint() const;
 
   // Whether the checkpoint has the head's last layer, at the right size.
   bool has_head() const;
@@ -40,13 +44,16 @@ class StoredWeights {
   void operator()(const std::string& weight, const PieceWriter& write) const;
 
  private:
+  void check_adapter(const fs::path& folder) const;
+  Names spellings(const WeightSpec& spec) const;
   std::optional<std::string> stored_name(const WeightSpec& spec) const;
+  std::optional<std::string> name_in_base(const WeightSpec& spec) const;
   bool has(const WeightSpec& spec) const;
   // The stored names of an adapter that is to be merged into that weight.
   std::optional<AdapterNames> adapter_to_merge(const WeightSpec& spec) const;
 
   std::shared_ptr<const StoredTensors> tensors_;
-  double adapter_scale_ = 0;  // If an adapter is stored.
+  std::optional<PeftAdapter> adapter_;  // If one is stored.
   ModelConfig config_;
   Named<WeightSpec> specs_;
   std::map<std::string, Array> drawn_;

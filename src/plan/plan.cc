@@ -155,9 +155,9 @@ Json plan_job(Site& site, const PlanOptions& options, const Job& job) {
   std::optional<WiredProgram> predict;
   try {
     if (step.fits && job.corpus.test && job.corpus.test->data.tokens.size() > 0) {
-      predict = compile_prediction(
-          site, *job.corpus.test,
-          one_pass(merged(job.model.config), job.corpus.test->data.tokens, options, hardware));
+      predict = compile_prediction(site, *job.corpus.test,
+                                   one_pass(without_adapters(job.model.config),
+                                            job.corpus.test->data.tokens, options, hardware));
     }
     if (step.fits && job.corpus.valid) {
       predict = compile_prediction(site, job.corpus.validation_scope(), layout.validation());
@@ -196,6 +196,7 @@ Json plan_on(Site& site, const PlanOptions& options, const DataFiles& files) {
 }  // namespace
 
 Json plan(const PlanOptions& options, const Events& events) {
+  refuse_idle_flags(options);
   const DataFiles files(options, events);
   if (options.target.empty()) {
     Session session(with_devices_to_share(options), events);

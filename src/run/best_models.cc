@@ -1,6 +1,7 @@
 #include "run/best_models.h"
 
 #include "base/folder.h"
+#include "job/export_record.h"
 #include "models/stored_weights.h"
 #include "run/checkpoint.h"
 #include "run/export.h"
@@ -40,15 +41,16 @@ void BestModels::set_aside(int64_t step) const {
 }
 
 void BestModels::rehearse_export() {
-  const fs::path folder = store_.new_model(0);
-  save(untuned(job_, 0), folder);
-  remove_whole(folder);
+  save(untuned(job_, 0));
+  remove_whole(store_.new_model(0));
+  remove_whole(store_.new_adapter(0));
 }
 
-void BestModels::save(const KeptModel& model, const fs::path& folder) {
+void BestModels::save(const KeptModel& model) {
   const Timed timed(timing_.saving);
   events_.begin(Phase::kExporting);
-  export_model(folder, job_, model, worker_.trainer().weights());
+  export_model(store_.new_model(model.step), job_, model, worker_.trainer().weights(),
+               store_.new_adapter(model.step));
 }
 
 void BestModels::consider(RunState& state) {
@@ -76,7 +78,7 @@ void BestModels::consider(RunState& state) {
                                    .valid = *model.scores});
   }
   if (place) {
-    save(model, store_.new_model(model.step));
+    save(model);
     const Timed timed(timing_.saving);
     if (job_.corpus.valid && place == 0) {
       events_.begin(Phase::kWritingPredictions);
@@ -108,7 +110,8 @@ KeptModel BestModels::test(const RunState& state) {
   const Timed timed(timing_.evaluating);
   const Split& test = *job_.corpus.test;
   const std::unique_ptr<Task> task = make_task(task_with(job_, state.kept[0]));
-  const StoredWeights weights({store_.best() / "model.safetensors"}, merged(job_.model.config));
+  const StoredWeights weights({.tensors = {store_.best() / kWeightsFile}},
+                              without_adapters(job_.model.config));
   const Estimates estimates = task->decode(test, worker_.test(weights));
   fs::create_directories(store_.predictions("test").parent_path());
   PredictionFile(store_.predictions("test")).write(*task, test.data, estimates);

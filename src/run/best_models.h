@@ -40,7 +40,7 @@ class BestModels {
   KeptModel test(const RunState& state);
 
  private:
-  void save(const KeptModel& model, const fs::path& folder);
+  void save(const KeptModel& model);
 
   Worker& worker_;
   const Events& events_;

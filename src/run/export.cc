@@ -74,7 +74,7 @@ std::string adapted_model(const ModelSpec& model) {
 }  // namespace
 
 void export_model(const fs::path& folder, const LoadedJob& job, const KeptModel& model,
-                  const WeightValues& weights) {
+                  const WeightValues& weights, const fs::path& adapter) {
   const Truncation& truncation = job.corpus.truncation;
   const HeadMetadata trained{.task = task_with(job, model),
                              .pooling = job.model.pooling,
@@ -90,7 +90,7 @@ void export_model(const fs::path& folder, const LoadedJob& job, const KeptModel&
   Json config = trained.write(*job.model.base, job.model.config);
   config["octavo"]["step"] = model.step;
   std::vector<NamedDims> tensors;
-  for (const WeightSpec& spec : weight_specs(merged(job.model.config))) {
+  for (const WeightSpec& spec : weight_specs(without_adapters(job.model.config))) {
     tensors.push_back({spec.name, spec.stored_dims()});
   }
   Named<Array> others = job.carried;
@@ -113,19 +113,22 @@ void export_model(const fs::path& folder, const LoadedJob& job, const KeptModel&
                    truncation.max_length, truncation.cut, place, job.model.config.token_types > 1);
     trained.write_beside(place, job.model.config);
   };
+  if (job.model.config.adapters && !adapter.empty()) {
+    write_folder(adapter, [&](const fs::path& draft) {
+      write_peft(draft, adapted_model(job.model), job.model.config, values);
+      write_all_but_weights(draft);
+      Json own = config;
+      own["octavo"][kBaseFingerprint] = job.base_fingerprint;
+      write_json(draft / kAdaptedConfigFile, own);
+    });
+    record_adapter(config, adapter);
+  }
   write_folder(folder, [&](const fs::path& draft) {
     write_safetensors(draft / kWeightsFile, tensors, [&](size_t index, const PieceWriter& write) {
       const std::string& name = tensors[index].name;
       others.contains(name) ? write(others[name]) : whole(name, write);
     });
     write_all_but_weights(draft);
-    if (job.model.config.adapters) {
-      const fs::path adapter = draft / kAdapterFolder;
-      fs::create_directory(adapter);
-      write_peft(adapter, adapted_model(job.model), job.model.config, values);
-      write_all_but_weights(adapter);
-      write_json(adapter / kAdaptedConfigFile, config);
-    }
     write_file(draft / kCardFile, make_card(job, model.scores));
     seal_export(draft, config);
   });

@@ -25,6 +25,8 @@ fs::path ModelStore::new_predictions(int64_t step, const char* kind) const {
   return new_model(step) += kind;
 }
 
+fs::path ModelStore::new_adapter(int64_t step) const { return new_model(step) += ".adapter"; }
+
 fs::path ModelStore::predictions(std::string_view split, const char* kind) const {
   return (run_ / "predictions" / split) += kind;
 }
@@ -76,8 +78,11 @@ void ModelStore::arrange(const std::vector<int64_t>& ranked, const Events& event
 }
 
 void ModelStore::replace_best(const std::function<void()>& replace, const Events& events) const {
-  if (ExportRecord(best()).vouches_for(run_ / kAdapterFolder)) remove_whole(run_ / kAdapterFolder);
-  UsersFiles(best(), events).around([&] {
+  const ExportRecord old(best());
+  const UsersFiles users_files(best(), events);
+  if (old.is_its_adapter(adapter())) remove_whole(adapter());
+  if (old.has_adapter() && fs::exists(adapter())) users_files.save(adapter());
+  users_files.around([&] {
     replace();
     fs::remove(mark());
   });
@@ -85,11 +90,11 @@ void ModelStore::replace_best(const std::function<void()>& replace, const Events
 }
 
 void ModelStore::publish_adapter(const Events& events) const {
-  const fs::path own = best() / kAdapterFolder, copy = run_ / kAdapterFolder;
   const ExportRecord record(best());
-  if (!record.vouches_for(own) || record.vouches_for(copy)) return;
-  if (fs::exists(copy)) UsersFiles(best(), events).save(copy);
-  copy_whole(own, copy);
+  const fs::path own = new_adapter(record.step());
+  if (!record.is_its_adapter(own) || record.is_its_adapter(adapter())) return;
+  if (fs::exists(adapter())) UsersFiles(best(), events).save(adapter());
+  copy_whole(own, adapter());
 }
 
 void ModelStore::publish_predictions(int64_t step) const {
@@ -108,7 +113,8 @@ void ModelStore::copy_best(const ModelStore& other, const Events& events) const 
 void ModelStore::sweep(const std::set<int64_t>& needed) const {
   std::set<fs::path> spared;
   for (const int64_t step : needed) {
-    spared.insert({new_model(step), new_predictions(step), new_predictions(step, kEstimates)});
+    spared.insert({new_model(step), new_predictions(step), new_predictions(step, kEstimates),
+                   new_adapter(step)});
   }
   for (const fs::path& entry : entries_of(spares())) {
     if (!spared.contains(entry)) remove_whole(entry);

@@ -7,7 +7,7 @@
 // Beside the last is step-N.csv, its predictions for the validation data. Models move by renaming
 // and are found by looking, so `arrange` completes whatever a kill has left.
 //
-// A model that LoRA has trained holds its adapter, and adapter/ is a copy of the best one's.
+// With LoRA, step-N.adapter/ is there too, and adapter/ is a copy of the best model's.
 //
 // While the file model.outdated exists, model/ is that of a run which this one has overwritten.
 #pragma once
@@ -37,9 +37,10 @@ class ModelStore {
   // Whether that model is in any of the places, with the weights that were written.
   bool has_whole(int64_t step) const;
 
-  // Where a new model and its predictions are written.
+  // Where a new model, its predictions and its adapter are written.
   fs::path new_model(int64_t step) const;
   fs::path new_predictions(int64_t step, const char* kind = kPredictions) const;
+  fs::path new_adapter(int64_t step) const;
   // The best model's, for "valid" or "test".
   fs::path predictions(std::string_view split, const char* kind = kPredictions) const;
 
@@ -52,6 +53,7 @@ class ModelStore {
 
  private:
   fs::path spares() const { return run_ / "checkpoints" / "models"; }
+  fs::path adapter() const { return run_ / "adapter"; }
   fs::path mark() const { return run_ / "model.outdated"; }
   std::map<int64_t, fs::path> found() const;
   void replace_best(const std::function<void()>& replace, const Events& events) const;

@@ -135,7 +135,9 @@ RunFolder::RunFolder(const TrainOptions& options)
   }
   Paths outputs;
   for (const char* name : kOutputs) outputs.push_back(path_ / name);
-  require_apart(concat({{options.model, options.teacher, options.resume_from},
+  require_apart(concat({places_read_for(options.model),
+                        places_read_for(options.teacher),
+                        {options.resume_from},
                         options.train,
                         options.valid,
                         options.test}),

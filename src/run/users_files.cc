@@ -53,8 +53,7 @@ void UsersFiles::take_out(const fs::path& model, bool may_go_on) const {
     const std::string name = entry.filename();
     if (record.vouches_for(entry, name == kSecondCard ? kCardFile : name)) continue;
     // The old model may still be needed, so it keeps its parts.
-    const bool is_its_adapter = name == kAdapterFolder && record.lists(name);
-    if (is_part_of_a_model(name) || is_its_adapter || (name == kCardFile && !record.covers_all())) {
+    if (is_part_of_a_model(name) || (name == kCardFile && !record.covers_all())) {
       if (fs::exists(entry)) copy_whole(entry, place_to_save(record.step(), name));
     } else if (!may_go_on || is_present(holder() / name)) {
       move_whole(entry, place_to_save(record.step(), name));

@@ -1,6 +1,6 @@
 #include "run/validation.h"
 
-#include "run/lessons.h"
+#include "run/teacher_targets.h"
 #include "tasks/tuning.h"
 
 namespace octavo {

@@ -1,7 +1,7 @@
 #include "run/worker.h"
 
 #include "models/adapters.h"
-#include "run/lessons.h"
+#include "run/teacher_targets.h"
 #include "step/compile_to_fit.h"
 
 namespace octavo {
@@ -25,7 +25,8 @@ void Worker::prepare(const std::optional<Restart>& from) {
   if (!layout_->hardware().holds(layout_->state_bytes())) {
     throw InputError("{}", layout_->shortage(std::nullopt));
   }
-  const auto taught = job_->corpus.teacher ? with_lessons(loaded_job(), files_, session_) : nullptr;
+  const auto taught =
+      job_->corpus.teacher ? with_teacher_targets(loaded_job(), files_, session_) : nullptr;
   StepCompilation compilation(session_, *layout_);
   trainer_.emplace(session_, loaded_job(), compilation, from, taught);
   if (job_->corpus.valid) {
@@ -36,7 +37,7 @@ void Worker::prepare(const std::optional<Restart>& from) {
 
 void Worker::prepare_test() {
   if (const auto& test = job_->corpus.test) {
-    tester_.emplace(session_, merged(job_->model.config), test->data.tokens, options_);
+    tester_.emplace(session_, without_adapters(job_->model.config), test->data.tokens, options_);
   }
 }
 

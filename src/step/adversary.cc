@@ -6,7 +6,8 @@
 namespace octavo {
 
 Adversary::Adversary(const RecipeOptions& options) : moves_words_(options.adversarial == "fgm") {
-  if (options.is_adversarial()) size_ = options.adversarial_size.value_or(moves_words_ ? 1 : 0.002);
+  const double usual = moves_words_ ? RecipeOptions::kFgmSize : RecipeOptions::kAwpSize;
+  if (options.is_adversarial()) size_ = options.adversarial_size.value_or(usual);
 }
 
 bool Adversary::perturbs(const Parameter& weight) const {

@@ -16,7 +16,7 @@ class Distillation {
 
   double weight() const { return weight_; }
 
-  // Each example's lesson and w. `split` must outlive them.
+  // Each example's target and w. `split` must outlive them.
   BatchFields fields(const Task& task, const Split& split) const;
   // The same, where rows are groups: for the `rows` of a step that has room for `batch_size`.
   Named<Array> step_fields(const Split& split, Rows rows, int64_t batch_size) const;

@@ -12,7 +12,7 @@ namespace octavo {
 namespace {
 
 // All that turns logits into losses.
-struct Judge {
+struct LossSpec {
   std::shared_ptr<const Task> task;
   Criterion criterion;
   std::optional<double> huber_delta;
@@ -35,7 +35,7 @@ BatchField huber_deltas(const TaskSpec& task, std::optional<double> delta) {
   return {.per = BatchField::Per::kExample, .columns = task.outputs(), .fill = fill};
 }
 
-BatchFields loss_fields(const Judge& judge, const Task& task, const Split& split,
+BatchFields loss_fields(const LossSpec& spec, const Task& task, const Split& split,
                         std::span<const float> weights) {
   const auto fill = [weights](const PlacedExample& example, std::span<float> values) {
     values[0] = example.at.first == 0 ? weights[example.at.example] : 0;  // Its windows count once.
@@ -43,10 +43,10 @@ BatchFields loss_fields(const Judge& judge, const Task& task, const Split& split
   if (is_grouped(task.spec().info->form)) return {};
   BatchFields fields = task.batch_fields(split);
   fields.add("weights", {.per = BatchField::Per::kExample, .columns = 1, .fill = fill});
-  if (judge.criterion.distance == Criterion::Distance::kHuber) {
-    fields.add("deltas", huber_deltas(task.spec(), judge.huber_delta));
+  if (spec.criterion.distance == Criterion::Distance::kHuber) {
+    fields.add("deltas", huber_deltas(task.spec(), spec.huber_delta));
   }
-  if (judge.teacher) fields.add(judge.teacher->fields(task, split));
+  if (spec.teacher) fields.add(spec.teacher->fields(task, split));
   return fields;
 }
 
@@ -60,8 +60,8 @@ Tensor step_logits(const Tensor& own, const Batch& batch) {
 // That gives its own examples their true gradients. A constant then makes the values add up to that
 // loss.
 Objective with_step_loss(Objective objective, const std::shared_ptr<const StepLoss>& loss,
-                         const Judge& judge, const ModelConfig& config, int64_t batch_size) {
-  const int64_t columns = judge.task->target_columns();
+                         const LossSpec& spec, const ModelConfig& config, int64_t batch_size) {
+  const int64_t columns = spec.task->target_columns();
   const int64_t rows = std::max(TracedGraph::kLeastLength, batch_size);
   const Shape logits_shape{DType::kF32, {rows, config.head.outputs}};
   objective.shapes.add({{"step/targets", {DType::kF32, {rows, columns}}},
@@ -107,11 +107,11 @@ Objective with_step_loss(Objective objective, const std::shared_ptr<const StepLo
     const Tensor value = loss_of(select(less(0, is_own), own, others));
     const Tensor surplus = stop_gradient(loss->is_separable ? loss_of(others) : value);
     Tensor total = (value - surplus * (1 - sum(is_own) / count)) * batch.fields["step/weight"];
-    if (!judge.teacher) return total;
+    if (!spec.teacher) return total;
     const Tensor& each = batch.fields["weights"];
     const Tensor taught =
-        judge.with_teacher(zeros_like(each), {logits, batch.fields["targets"], batch});
-    return total * (1 - judge.teacher->weight()) + sum(taught * each);
+        spec.with_teacher(zeros_like(each), {logits, batch.fields["targets"], batch});
+    return total * (1 - spec.teacher->weight()) + sum(taught * each);
   };
   if (!loss->is_separable) {
     objective.survey = own_logits;
@@ -122,7 +122,7 @@ Objective with_step_loss(Objective objective, const std::shared_ptr<const StepLo
 
 // A step of groups has `group_size` places for each. Its fields say which of the step's examples is
 // at each place, and give each group's targets and weight.
-Named<Array> group_fields(const Judge& judge, const Corpus& corpus,
+Named<Array> group_fields(const LossSpec& spec, const Corpus& corpus,
                           std::span<const int32_t> examples, std::span<const float> weights,
                           int64_t batch_size) {
   constexpr int32_t kNoExample = -2;  // An empty slot has -1.
@@ -146,24 +146,24 @@ Named<Array> group_fields(const Judge& judge, const Corpus& corpus,
                       {"step/targets", {{batch_size, columns}, targets.to_vector()}},
                       {"step/weights", {{batch_size, 1}, std::move(row_weights)}},
                       {"step/length", Array::scalar(static_cast<float>(examples.size()))}};
-  if (judge.teacher) fields.add(judge.teacher->step_fields(*corpus.train, rows, batch_size));
+  if (spec.teacher) fields.add(spec.teacher->step_fields(*corpus.train, rows, batch_size));
   return fields;
 }
 
 // A group's examples may lie on any devices and in any micro-batches, so its loss is that of a
 // whole step too.
-Objective with_group_loss(Objective objective, const Judge& judge, const ModelConfig& config,
+Objective with_group_loss(Objective objective, const LossSpec& spec, const ModelConfig& config,
                           int64_t batch_size) {
-  const std::shared_ptr<const Task> task = judge.task;
+  const std::shared_ptr<const Task> task = spec.task;
   const int64_t size = task->spec().group_size;
   objective.shapes.add(
       {{"step/places", {DType::kI32, {batch_size * size, 1}}},
        {"step/targets", {DType::kF32, {batch_size, task->step_columns(batch_size)}}},
        {"step/weights", {DType::kF32, {batch_size, 1}}},
        {"step/length", Shape()}});
-  if (judge.teacher) objective.shapes.add(Distillation::step_shapes(*task, batch_size));
+  if (spec.teacher) objective.shapes.add(Distillation::step_shapes(*task, batch_size));
   objective.whole = [=](const Corpus& corpus, auto examples, auto weights) {
-    return group_fields(judge, corpus, examples, weights, batch_size);
+    return group_fields(spec, corpus, examples, weights, batch_size);
   };
   const auto holds = [](const Batch& batch) {
     return convert(equal(batch.fields["step/places"], batch.slot_rows), DType::kF32);
@@ -177,9 +177,9 @@ Objective with_group_loss(Objective objective, const Judge& judge, const ModelCo
     const Tensor own = own_logits(weights, batch, noise), is_own = row_sum(holds(batch));
     const Tensor logits = select(less(0, is_own), own, step_logits(own, batch));
     const LossInputs in{reshape(logits, {batch_size, size, -1}), batch.fields["step/targets"],
-                        batch, judge.criterion};
+                        batch, spec.criterion};
     const Tensor value =
-        sum(judge.with_teacher(task->losses(in), in) * batch.fields["step/weights"]);
+        sum(spec.with_teacher(task->losses(in), in) * batch.fields["step/weights"]);
     return value - stop_gradient(value) * (1 - sum(is_own) / batch.fields["step/length"]);
   };
   return objective;
@@ -190,30 +190,30 @@ Objective with_group_loss(Objective objective, const Judge& judge, const ModelCo
 Objective make_objective(std::shared_ptr<const Task> task, ModelConfig config,
                          const PackShape& shape, const TrainOptions& options,
                          const std::shared_ptr<const StepLoss>& step_loss) {
-  Judge judge{std::move(task), criterion_of(options), options.huber_delta};
-  if (!options.teacher.empty()) judge.teacher.emplace(options, *judge.task->spec().info);
-  const auto fields = [config, judge](const Task& own, const Split& split,
-                                      std::span<const float> weights, const Random& epoch) {
-    return concat({model_fields(config, epoch), loss_fields(judge, own, split, weights)});
+  LossSpec spec{std::move(task), criterion_of(options), options.huber_delta};
+  if (!options.teacher.empty()) spec.teacher.emplace(options, *spec.task->spec().info);
+  const auto fields = [config, spec](const Task& own, const Split& split,
+                                     std::span<const float> weights, const Random& epoch) {
+    return concat({model_fields(config, epoch), loss_fields(spec, own, split, weights)});
   };
   Objective objective{.fields = fields,
-                      .shapes = field_shapes(fields(*judge.task, Split(), {}, Random(0)), shape),
+                      .shapes = field_shapes(fields(*spec.task, Split(), {}, Random(0)), shape),
                       .recomputes = config.form.recomputes};
   if (step_loss) {
-    return with_step_loss(std::move(objective), step_loss, judge, config, options.batch_size);
+    return with_step_loss(std::move(objective), step_loss, spec, config, options.batch_size);
   }
-  if (is_grouped(judge.task->spec().info->form)) {
-    return with_group_loss(std::move(objective), judge, config, options.batch_size);
+  if (is_grouped(spec.task->spec().info->form)) {
+    return with_group_loss(std::move(objective), spec, config, options.batch_size);
   }
-  objective.loss = [judge, config = std::move(config), custom = options.custom.loss](
+  objective.loss = [spec, config = std::move(config), custom = options.custom.loss](
                        const Weights& weights, const Batch& batch, const Noise& noise) {
     const LossInputs in{Model(weights, config)(batch, noise), batch.fields["targets"], batch,
-                        judge.criterion};
+                        spec.criterion};
     const Tensor& example_weights = batch.fields["weights"];  // 0 in an empty slot.
     const Tensor losses =
         custom ? checked(custom(in.logits, in.targets), example_weights.dims(), "loss")
-               : judge.task->losses(in);
-    return sum(judge.with_teacher(losses, in) * example_weights);
+               : spec.task->losses(in);
+    return sum(spec.with_teacher(losses, in) * example_weights);
   };
   return objective;
 }

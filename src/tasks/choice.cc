@@ -133,8 +133,8 @@ class MultipleChoice : public Task {
     return candidate_losses(reshape(in.logits, in.targets.dims()), in);
   }
 
-  Matrix<float> lessons(const Dataset& data, const Estimates& estimates,
-                        double temperature) const override {
+  Matrix<float> teacher_targets(const Dataset& data, const Estimates& estimates,
+                                double temperature) const override {
     Matrix<float> all(data.rows(), spec().group_size);
     for (int64_t row = 0; row < data.rows(); ++row) {
       soften(estimates.lists[row], temperature, all[row]);
@@ -142,10 +142,10 @@ class MultipleChoice : public Task {
     return all;
   }
 
-  Tensor lesson_losses(const LossInputs& in, const Tensor& lessons) const override {
+  Tensor teacher_losses(const LossInputs& in, const Tensor& wanted) const override {
     const Tensor scores =
-        select(less(kNoCandidate, in.targets), reshape(in.logits, lessons.dims()), kMasked);
-    return row_sum(divergences(lessons, log_softmax(scores)));
+        select(less(kNoCandidate, in.targets), reshape(in.logits, wanted.dims()), kMasked);
+    return row_sum(divergences(wanted, log_softmax(scores)));
   }
 
   Json label(const Split& split, int64_t row) const override {

@@ -147,8 +147,8 @@ class Multilabel : public Task {
                     (1 - wanted) * if_not * exp(if_so * -focus));
   }
 
-  Matrix<float> lessons(const Dataset& data, const Estimates& estimates,
-                        double temperature) const override {
+  Matrix<float> teacher_targets(const Dataset& data, const Estimates& estimates,
+                                double temperature) const override {
     Matrix<float> all(data.rows(), target_columns());
     for (int64_t row = 0; row < data.rows(); ++row) {
       std::ranges::transform(estimates.values[row], all[row].begin(), [&](double p) {
@@ -158,9 +158,9 @@ class Multilabel : public Task {
     return all;
   }
 
-  Tensor lesson_losses(const LossInputs& in, const Tensor& lessons) const override {
-    return row_mean(divergences(lessons, -softplus(-in.logits)) +
-                    divergences(1 - lessons, -softplus(in.logits)));
+  Tensor teacher_losses(const LossInputs& in, const Tensor& wanted) const override {
+    return row_mean(divergences(wanted, -softplus(-in.logits)) +
+                    divergences(1 - wanted, -softplus(in.logits)));
   }
 
   // Each side of a label gets half a row more, so its odds are finite.

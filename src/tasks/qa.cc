@@ -121,8 +121,8 @@ class Qa : public Task {
 
   // Each of the teacher's likeliest answers gives its probability to the targets that it would have
   // as a label. So does "no answer", if the model may give that.
-  Matrix<float> lessons(const Dataset& data, const Estimates& estimates,
-                        double temperature) const override {
+  Matrix<float> teacher_targets(const Dataset& data, const Estimates& estimates,
+                                double temperature) const override {
     Matrix<float> all(data.tokens.token_count(), 2);
     parallel_for(data.rows(), [&](int64_t row) {
       std::vector<Span> spans = estimates.spans[row];
@@ -147,9 +147,9 @@ class Qa : public Task {
     return all;
   }
 
-  Tensor lesson_losses(const LossInputs& in, const Tensor& lessons) const override {
+  Tensor teacher_losses(const LossInputs& in, const Tensor& wanted) const override {
     const Tensor is_member = in.batch.membership();
-    const Tensor each = divergences(unsqueeze(by_side(reshape(lessons, {-1, 2})), 1),
+    const Tensor each = divergences(unsqueeze(by_side(reshape(wanted, {-1, 2})), 1),
                                     window_log_softmax(in.logits, is_member));
     return row_sum(sum(select(is_member, each, 0), {0})) * 0.5;
   }

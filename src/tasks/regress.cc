@@ -166,7 +166,8 @@ class Regress : public Task {
   }
 
   // The teacher's numbers are in the user's units, whatever it learnt them in.
-  Matrix<float> lessons(const Dataset& data, const Estimates& estimates, double) const override {
+  Matrix<float> teacher_targets(const Dataset& data, const Estimates& estimates,
+                                double) const override {
     const Rescaling& standard = spec().rescaling;
     Matrix<float> all(data.rows(), targets_);
     for (int64_t row = 0; row < data.rows(); ++row) {
@@ -179,8 +180,8 @@ class Regress : public Task {
     return all;
   }
 
-  Tensor lesson_losses(const LossInputs& in, const Tensor& lessons) const override {
-    return row_mean(distances(in.logits - lessons, in));
+  Tensor teacher_losses(const LossInputs& in, const Tensor& wanted) const override {
+    return row_mean(distances(in.logits - wanted, in));
   }
 
   // Each target's mean, and the mean of their variances.

@@ -211,8 +211,8 @@ class Tag : public Task {
     return targets;
   }
 
-  Matrix<float> lessons(const Dataset& data, const Estimates& estimates,
-                        double temperature) const override {
+  Matrix<float> teacher_targets(const Dataset& data, const Estimates& estimates,
+                                double temperature) const override {
     Matrix<float> all(data.tokens.token_count(), spec().outputs());
     visit_words(data, [&](int64_t row, size_t word, int64_t token) {
       soften(std::span(estimates.lists[row]).subspan(word * tags_, tags_), temperature, all[token]);
@@ -220,8 +220,8 @@ class Tag : public Task {
     return all;
   }
 
-  Tensor lesson_losses(const LossInputs& in, const Tensor& lessons) const override {
-    return mean_over_words(Task::lesson_losses(in, reshape(lessons, in.logits.dims())), in.targets,
+  Tensor teacher_losses(const LossInputs& in, const Tensor& wanted) const override {
+    return mean_over_words(Task::teacher_losses(in, reshape(wanted, in.logits.dims())), in.targets,
                            in.batch);
   }
 

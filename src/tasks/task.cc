@@ -55,8 +55,8 @@ void soften(std::span<const double> probabilities, double temperature, std::span
   std::ranges::copy(own, softened.begin());
 }
 
-Matrix<float> Task::lessons(const Dataset& data, const Estimates& estimates,
-                            double temperature) const {
+Matrix<float> Task::teacher_targets(const Dataset& data, const Estimates& estimates,
+                                    double temperature) const {
   Matrix<float> all(data.rows(), spec_.outputs());
   for (int64_t row = 0; row < data.rows(); ++row) {
     soften(estimates.values[row], temperature, all[row]);
@@ -64,8 +64,8 @@ Matrix<float> Task::lessons(const Dataset& data, const Estimates& estimates,
   return all;
 }
 
-Tensor Task::lesson_losses(const LossInputs& in, const Tensor& lessons) const {
-  return row_sum(divergences(lessons, log_softmax(in.logits)));
+Tensor Task::teacher_losses(const LossInputs& in, const Tensor& wanted) const {
+  return row_sum(divergences(wanted, log_softmax(in.logits)));
 }
 
 float Task::terms(const Split& split, int64_t example) const {

@@ -16,7 +16,7 @@ struct Split {
   Matrix<float> targets;
   // Under a teacher: the last so many rows have no label, and their targets count for nothing.
   int64_t unlabelled_rows = 0;
-  Matrix<float> lessons;  // Task::lessons, once the teacher has run.
+  Matrix<float> teacher_targets;  // Task::teacher_targets, once the teacher has run.
 
   bool has_targets() const { return targets.rows() > 0; }
   // The rows [first, last) of `targets` that are an example's.
@@ -126,10 +126,10 @@ class Task {
   }
   // What the model is to learn from the teacher's estimates: a row for each example or group, or
   // for each token if the head does not pool.
-  virtual Matrix<float> lessons(const Dataset& data, const Estimates& estimates,
-                                double temperature) const;
+  virtual Matrix<float> teacher_targets(const Dataset& data, const Estimates& estimates,
+                                        double temperature) const;
   // As `losses`, for those in place of the targets. The logits come divided by the temperature.
-  virtual Tensor lesson_losses(const LossInputs& in, const Tensor& lessons) const;
+  virtual Tensor teacher_losses(const LossInputs& in, const Tensor& wanted) const;
 
   // ---- Scoring
 

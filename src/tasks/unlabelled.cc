@@ -35,10 +35,13 @@ bool lacks_label(const Dataset& data, int64_t row, const TaskInfo& task, const L
 
 Dataset take_unlabelled(Dataset& data, const TaskSpec& task) {
   std::vector<bool> is_file_blank(data.files.size(), true), is_taken(data.rows());
-  for (int64_t row = 0; row < data.rows(); ++row) {
-    if (!all_cells(data, row, is_placeholder)) is_file_blank[data.places[row].file] = false;
-  }
   const LabelIndex known(task.labels);
+  const auto is_blank = [&](std::string_view cell) {
+    return is_placeholder(cell) && !known.find(cell);
+  };
+  for (int64_t row = 0; row < data.rows(); ++row) {
+    if (!all_cells(data, row, is_blank)) is_file_blank[data.places[row].file] = false;
+  }
   for (int64_t row = 0; row < data.rows(); ++row) {
     is_taken[row] =
         is_file_blank[data.places[row].file] || lacks_label(data, row, *task.info, known);

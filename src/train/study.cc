@@ -379,7 +379,8 @@ RunSummary train_several(const TrainOptions& options, const Events& events, Sess
   const std::vector<Trial> trials = trials_of(options);
   GroupFolder folder(options.sweep.empty() ? kFoldsGroup : kSweepGroup, options);
   for (const Trial& trial : trials) {
-    require_apart({trial.options.model, options.teacher}, {options.out});
+    require_apart(concat({places_read_for(trial.options.model), places_read_for(options.teacher)}),
+                  {options.out});
   }
   events.begin(Phase::kOpeningData);
   const DataFiles files(options, events);

@@ -1,6 +1,7 @@
 #include "train/train.h"
 
 #include "hosts/lockstep.h"
+#include "job/trials.h"
 #include "run/earlier_run.h"
 #include "run/run.h"
 #include "runtime/launcher.h"
@@ -57,6 +58,7 @@ RunSummary train_on(Session& session, const TrainOptions& options, std::optional
 }  // namespace
 
 RunSummary train(const TrainOptions& options, const Events& events) {
+  refuse_idle_flags(options);
   if (options.has_several_runs()) return train_several(options, events, nullptr);
   const Stopwatch watch;
   std::optional<RunFiles> files;
@@ -67,6 +69,7 @@ RunSummary train(const TrainOptions& options, const Events& events) {
 }
 
 RunSummary train(const TrainOptions& options, Session& session) {
+  refuse_idle_flags(options);
   if (options.has_several_runs()) return train_several(options, session.events(), &session);
   session.keep_programs();
   std::optional<RunFiles> files;

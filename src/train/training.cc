@@ -3,6 +3,7 @@
 #include <cmath>
 #include <deque>
 
+#include "job/trials.h"
 #include "run/export.h"
 #include "run/users_files.h"
 #include "run/validation.h"
@@ -24,6 +25,7 @@ struct Training::Parts {
     if (options.has_several_runs() || options.finish_in) {
       throw InputError("a loop of your own takes no folds, --sweep or --finish-in\nleave it out");
     }
+    refuse_idle_flags(options);
     worker.read({});
     worker.plan();
     worker.prepare({});

@@ -135,7 +135,7 @@ def test_training_goes_on_from_pefts_adapter(published, flags, tmp_path):
         ({"use_dora": True}, {}, "its use_dora is true"),
         ({"target_modules": ["word_embeddings"]}, {}, "lora_embedding_A"),
         ({"rank_pattern": {"query": 2}}, {}, "its rank_pattern is"),
-        ({}, {"lora": 4}, "goes on with the model's own adapter"),
+        ({}, {"lora": 4}, "pass --lora 4 --lora-alpha 12 --lora-targets attention.self.query,"),
         (
             {"target_modules": ["query", "key", "value"]},
             {"lora": 4, "lora_alpha": 12},
@@ -172,6 +172,7 @@ def test_python_takes_pefts_config(tmp_path):
     ours = peft.PeftConfig.from_pretrained(package.train(peft_config=config, **job).adapter)
     assert (ours.r, ours.lora_alpha, ours.lora_dropout) == (4, config.lora_alpha, 0.1)
     assert {name.rpartition(".")[2] for name in ours.target_modules} == {"key"}
+    package.plan(peft_config=ours, **job)
     with pytest.raises(package.InputError, match="layers_to_transform"):
         package.train(peft_config=peft.LoraConfig(layers_to_transform=[1]), **job)
 

@@ -48,9 +48,9 @@ def divergence(logits, teachers):
     return TEMPERATURE**2 * functional.kl_div(ours, theirs, reduction="sum", log_target=True)
 
 
-def mixed(row, label_loss, lesson_loss):
+def mixed(row, label_loss, teacher_loss):
     """Every third row has no label."""
-    return (1 - WEIGHT) * label_loss + WEIGHT * lesson_loss if row % 3 else lesson_loss
+    return (1 - WEIGHT) * label_loss + WEIGHT * teacher_loss if row % 3 else teacher_loss
 
 
 def in_octavos_order(rows):
@@ -82,8 +82,8 @@ def test_classes_from_a_teacher_of_another_family(tmp_path):
     def loss_of(example):
         text, label, weight = rows[row := in_octavos_order(rows)[example]]
         own = logits(*student, text)
-        lesson = divergence(own, logits(*teacher, text).flip(0))
-        return weight * mixed(row, focal(own, CLASSES.index(label), 0.1), lesson), weight
+        taught = divergence(own, logits(*teacher, text).flip(0))
+        return weight * mixed(row, focal(own, CLASSES.index(label), 0.1), taught), weight
 
     flags = {"loss": "focal", "focal_gamma": GAMMA, "label_smoothing": 0.1, "weight": "w"}
     flags |= {"train": data, "teacher": tmp_path / "teacher", **TEACHING}
@@ -150,8 +150,8 @@ def test_tags_from_a_teacher_with_other_tokens(tmp_path):
     def loss_of(example):
         _, tags = row = rows[number := in_octavos_order(rows)[example]]
         own = word_logits(*student, row)
-        lesson = divergence(own, word_logits(*teacher, row))
-        return mixed(number, focal(own, [TAGS.index(tag) for tag in tags]), lesson), len(tags)
+        taught = divergence(own, word_logits(*teacher, row))
+        return mixed(number, focal(own, [TAGS.index(tag) for tag in tags]), taught), len(tags)
 
     flags = {"loss": "focal", "focal_gamma": GAMMA, "teacher": tmp_path / "teacher", **TEACHING}
     data = write_lines(tmp_path / "d.jsonl", records)
@@ -183,7 +183,7 @@ def test_choices(tmp_path):
 
 
 def test_answers_from_questions_that_have_none(tmp_path):
-    """The lesson is where the teacher's 20 likeliest answers start and end. Each context fits one
+    """The target is where the teacher's 20 likeliest answers start and end. Each context fits one
     window, and "no answer" is the first token."""
     student, tokenizer = save_random("bert", "qa", tmp_path / "start")
     teacher, _ = save_decided("electra", "qa", tmp_path / "teacher")

@@ -1,6 +1,7 @@
 """The recipes together, on other devices, through a resume, and where they make no sense."""
 
 import json
+import re
 import shutil
 
 import numpy as np
@@ -89,7 +90,7 @@ def test_lora_keeps_no_state_of_frozen_weights(toy, tmp_path):
 def test_the_adapter_follows_the_best_model_and_nothing_of_the_users_is_lost(toy, tmp_path):
     run = train_job(toy, tmp_path / "run", lora=2, max_steps=6)
     adapter = run.folder / "adapter"
-    assert files_of(adapter) == files_of(run.model / "adapter")
+    assert not any(str(toy).encode() in data for data in files_of(run.model).values())
     assert evaluate(adapter, VALID) == evaluate(run.model, VALID)
     assert not (run.folder / "model.saved").exists()
 
@@ -100,9 +101,36 @@ def test_the_adapter_follows_the_best_model_and_nothing_of_the_users_is_lost(toy
 
     train_job(toy, run.folder, max_steps=1, overwrite=True)
     assert not adapter.exists()
+    assert len(list(run.folder.glob("model.saved/*/adapter"))) == 1
     adapter.mkdir()
     train_job(toy, run.folder, max_steps=1, overwrite=True)
     assert adapter.exists()
+
+
+def test_a_copy_of_the_run_has_the_adapter(toy, tmp_path):
+    run = train_job(toy, tmp_path / "run", lora=2, max_steps=6)
+    copy = train_job(toy, tmp_path / "copy", lora=2, max_steps=6, resume_from=run.folder)
+    assert files_of(copy.folder / "adapter") == files_of(run.folder / "adapter") != {}
+
+
+def test_an_adapter_is_not_put_on_a_base_that_has_changed(toy, tmp_path):
+    job = {"max_steps": 2, "warmup": 0}
+    base = train(toy, tmp_path / "base", lora=2, **job)
+    adapter = train(base.model, tmp_path / "run", lora=2, **job).folder / "adapter"
+    assert "would overwrite" in train(adapter, base.folder, overwrite=True, status=2).stderr
+    train(toy, base.folder, lora=2, max_steps=4, warmup=0)
+    assert "has changed since" in octavo("evaluate", model=adapter, data=VALID, status=2).stderr
+
+
+def test_a_recipe_is_swept_while_its_own_flags_are_fixed(shallow, tmp_path):
+    job = {"valid": VALID, "max_steps": 1, "lora_alpha": 16, "focal_gamma": 1}
+    run = train(shallow, tmp_path / "run", sweep=["lora=0,2", "loss=auto,focal"], **job)
+    assert len(list(run.folder.glob("trial-*/adapter"))) == 2
+
+
+def test_adams_constants_are_ignored_where_nothing_is_trained(tuned):
+    result = octavo("evaluate", model=tuned.model, data=VALID, adam_beta1=0.9)
+    assert "ignoring Trainer's adam_beta1" in result.stderr
 
 
 def test_an_adapter_on_the_hub(toy, tmp_path):
@@ -119,7 +147,8 @@ def test_an_adapter_on_the_hub(toy, tmp_path):
 def test_a_resume_refuses_another_recipe(toy, stopped):
     for flags in [{"ema": 0.9}, {"lora": 2}, {"adversarial": "fgm"}, {"adam_beta2": 0.9}]:
         stderr = train_job(toy, stopped.folder, status=2, **flags, **on_fake_tpu()).stderr
-        assert next(iter(flags)).replace("_", "-") in stderr.replace("_", "-")
+        [(name, value)] = flags.items()
+        assert re.search(f"{name} was .*, and is now .?{value}", stderr.replace("-", "_"))
 
 
 @pytest.mark.parametrize(
@@ -130,8 +159,8 @@ def test_a_resume_refuses_another_recipe(toy, stopped):
         ({"reinit_layers": 3}, "is more than the model's 2 layers"),
         ({"lora": 33}, "more than the model's width of 32"),
         ({"lora": 2, "lora_targets": "query,q_proj"}, "attention.self.query, attention.self.key"),
-        ({"lora_alpha": 2}, "--lora"),
-        ({"adversarial_size": 2}, "--adversarial"),
+        ({"lora": 0, "lora_alpha": 2}, "--lora-alpha applies to --lora"),
+        ({"adversarial_size": 2}, "--adversarial-size applies to --adversarial"),
         ({"head_learning_rate": 0.1, "learning_rate": 0}, "pass --freeze 2"),
         ({"head_learning_rate": 0.1, "task": "embed"}, "which has no head"),
         ({"pooling": "attention", "task": "embed"}, "--pooling attention does not apply"),

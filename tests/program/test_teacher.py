@@ -120,7 +120,47 @@ def test_each_fold_is_taught_by_the_model_that_has_not_seen_its_rows(shallow, fo
     assert [is_cached for _, is_cached in teachers_of(run)] == [True, True]
 
 
-def test_the_lesson_is_what_predict_gives(toy, folds, tmp_path):
+def test_with_groups_too_the_folds_are_the_teachers(shallow, tmp_path):
+    rows = [(*row, i % 40) for i, row in enumerate(messages())]
+    job = {"train": write_csv(tmp_path / "d.csv", ["text", "label", "user"], rows), "folds": 2}
+    grouped = train(shallow, tmp_path / "grouped", group="user", **job, **QUICK)
+    run = train(
+        shallow, tmp_path / "run", group="user", teacher=grouped.folder, seed=7, **job, **QUICK
+    )
+    assert len(teachers_of(run)) == 2
+
+
+def test_folds_that_part_a_group_are_not_taken(shallow, folds, tmp_path):
+    rows = [(*row, i % 40) for i, row in enumerate(messages())]
+    job = {"train": write_csv(tmp_path / "d.csv", ["text", "label", "user"], rows), "folds": 2}
+    run = train(shallow, tmp_path / "run", group="user", teacher=folds.folder, **job, **QUICK)
+    assert "flatters the scores" in run.stderr
+
+
+def test_a_test_file_that_the_teacher_was_trained_on(shallow, folds, tmp_path):
+    run = train(shallow, tmp_path / "run", train=VALID, test=TRAIN, teacher=folds.folder, **QUICK)
+    assert "texts of --test, which flatters" in str(run.summary["warnings"])
+
+
+def test_minus_one_is_a_label_if_the_teacher_has_it(shallow, tmp_path):
+    files = [
+        write_csv(
+            tmp_path / f"{i}.csv", ["text", "label"], [(t, i - 1) for t, _ in messages()[i::3]]
+        )
+        for i in range(3)
+    ]
+    teacher = train(shallow, tmp_path / "teacher", train=files, **QUICK)
+    run = train(shallow, tmp_path / "run", train=files, teacher=teacher.model, **QUICK)
+    assert "the teacher alone" not in run.stderr
+
+
+def test_labels_under_another_name_are_not_dropped(shallow, tuned, tmp_path):
+    second = write_csv(tmp_path / "d.csv", ["text", "category"], messages(VALID))
+    run = train(shallow, tmp_path / "run", train=[TRAIN, second], teacher=tuned.model, status=2)
+    assert 'the column "category"' in run.stderr
+
+
+def test_the_target_is_what_predict_gives(toy, folds, tmp_path):
     """Of folds that is their mean, each calibrated. The student reads its texts in windows."""
     flags = {"teacher": folds.folder, "batch_size": 1000, "dropout": 0}
     flags |= {"long_texts": "windows", "max_length": 12, "max_steps": 1, "learning_rate": 0}

@@ -1,4 +1,6 @@
-#include "run/lessons.h"
+#include "run/teacher_targets.h"
+
+#include <unordered_set>
 
 #include "base/hash.h"
 #include "base/spool_cache.h"
@@ -31,12 +33,12 @@ LargeVector<int64_t> rows_among(const Dataset& all, const Dataset& own) {
 }
 
 // One of the teacher's models, with the training files in its own tokens and at its own length.
-class Lecture {
+class TeacherLogits {
  public:
   // It takes all rows, so that runs which hold out different ones share its logits. But of a file
   // that is sampled it takes the sample.
-  Lecture(const Teacher::Member& member, const Job& job, const DataSource& source,
-          const Session& session)
+  TeacherLogits(const Teacher::Member& member, const Job& job, const DataSource& source,
+                const Session& session)
       : model_(member.model), config_(model_.config) {
     const Truncation truncation = choose_truncation(model_.base, source.form(), {}, model_.trained);
     config_.window = truncation.window();
@@ -101,6 +103,20 @@ class Lecture {
   Matrix<float> logits_;
 };
 
+// Texts that the student trains on as well do not count.
+std::optional<std::string> warning_on_test(const Corpus& corpus) {
+  if (!corpus.teacher || !corpus.test || !corpus.test->data.is_labelled()) return std::nullopt;
+  std::unordered_set<uint64_t> seen;
+  for (const uint64_t text : corpus.test->data.text_hashes.values()) {
+    if (corpus.teacher->has_seen(text)) seen.insert(text);
+  }
+  for (const uint64_t text : corpus.labelled->data.text_hashes.values()) seen.erase(text);
+  if (seen.empty()) return std::nullopt;
+  return fmt::format(
+      "the teacher was trained on {} of --test, which flatters its scores; test on other rows",
+      counted(std::ssize(seen), "text"));
+}
+
 void remark_on_leaks(const Job& job, const Events& events) {
   const Teacher& teacher = *job.corpus.teacher;
   if (const auto line = warning_on_teacher(job.corpus)) events.note(*line);
@@ -113,38 +129,38 @@ void remark_on_leaks(const Job& job, const Events& events) {
 
 }  // namespace
 
-std::shared_ptr<const Split> with_lessons(const LoadedJob& job, const DataFiles& files,
-                                          Session& session) {
+std::shared_ptr<const Split> with_teacher_targets(const LoadedJob& job, const DataFiles& files,
+                                                  Session& session) {
   const Task& task = *job.corpus.task;
   const Events& events = session.events();
   remark_on_leaks(job, events);
-  const Teacher::Staff staff = job.corpus.staff();
+  const Teacher::Chosen chosen = job.corpus.teachers();
   Estimates mean;
-  for (int64_t count = 0; const Teacher::Member* member : staff.members) {
-    std::optional<Lecture> lecture;
+  for (int64_t count = 0; const Teacher::Member* member : chosen.members) {
+    std::optional<TeacherLogits> logits;
     const std::vector<Json> recalled = session.hosts().ask_each(
-        [&] { return lecture.emplace(*member, job, files.train, session).recall(); });
+        [&] { return logits.emplace(*member, job, files.train, session).recall(); });
     const bool is_cached = std::ranges::count(recalled, Json(false)) == 0;
     events.note(fmt::format("{} the outputs of the teacher {}",
                             is_cached ? "the cache has" : "computing",
                             member->model.base.files.name()));
-    if (!is_cached) lecture->compute(session);
-    add_to_mean(mean, count++, lecture->estimates_for(task.spec()));
+    if (!is_cached) logits->compute(session);
+    add_to_mean(mean, count++, logits->estimates_for(task.spec()));
   }
   const auto taught = std::make_shared<Split>(*job.corpus.train);
-  taught->lessons =
-      task.lessons(taught->data, mean, temperature_of(job.settings, *task.spec().info));
+  taught->teacher_targets =
+      task.teacher_targets(taught->data, mean, temperature_of(job.settings, *task.spec().info));
   return taught;
 }
 
 std::optional<std::string> warning_on_teacher(const Corpus& corpus) {
-  const Teacher::Staff staff = corpus.teacher ? corpus.staff() : Teacher::Staff();
-  if (staff.seen_rows == 0) return std::nullopt;
+  const Teacher::Chosen chosen = corpus.teacher ? corpus.teachers() : Teacher::Chosen();
+  if (chosen.seen_rows == 0) return warning_on_test(corpus);
   return fmt::format(
       "the teacher was trained on {} of the {} for validation, which flatters the scores; validate "
-      "on other rows, or train on its rows with its {}",
-      with_commas(staff.seen_rows), counted(corpus.valid->data.rows(), "row"),
-      counted(std::ssize(staff.members), "fold"));
+      "on other rows, or train on its rows with its {} and its --group or --fold-column, if any",
+      with_commas(chosen.seen_rows), counted(corpus.valid->data.rows(), "row"),
+      counted(std::ssize(chosen.members), "fold"));
 }
 
 }  // namespace octavo
