@@ -20,8 +20,8 @@ struct RecipeOptions {
   int64_t reinit_layers = 0;
   std::optional<double> head_learning_rate;
 
-  // Moving all of a model's weights holds it back while it still has much to learn.
-  static constexpr double kFgmSize = 1, kAwpSize = 0.002, kAwpStart = 0.5;
+  // By bench/recipes.py, larger moves and an earlier start hold a small model back.
+  static constexpr double kFgmSize = 0.1, kAwpSize = 0.002, kAwpStart = 0.5;
 
   bool is_adversarial() const { return adversarial != "none"; }
 

@@ -7,11 +7,11 @@ import numpy as np
 import peft
 import pytest
 import torch
+from notebook_training import Job, Notebook
 from random_models import LENGTH, auto_class, family_cases, load_export, run, save_random
 from reference import LAYOUTS
 from test_families import make_examples
 from test_modules import Job as ModuleJob
-from test_recipes import Job, Notebook
 from transformers import AutoModel
 
 import octavo as package
