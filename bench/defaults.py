@@ -59,7 +59,7 @@ class Bench:
 
     def __init__(self, args: argparse.Namespace, folder: Path) -> None:
         self.args = args
-        self.kept = (args.out or folder) / args.model.replace("/", "--")
+        self.kept: Path = (args.out or folder) / args.model.replace("/", "--")
         self.kept.mkdir(parents=True, exist_ok=True)
         self.files: dict[str, list[Path]] = {}
         self.priors: dict[str, float] = {}
