@@ -34,8 +34,9 @@ Tensors turned_heads(const Projection& qkv, const SelfAttentionPlan& plan) {
 }  // namespace
 
 Tensor Projection::operator()() const {
-  if (!current_target().joins_work())
+  if (!current_target().joins_work()) {
     return added ? dense(x, weight, bias) + added : dense(x, weight, bias);
+  }
   const Tensor product = like(x, narrow_product(*this));
   // The bias's gradient is summed from the rounded values, which the products need anyway.
   return with_rule({widen(product) + bias}, {product, bias}, [](auto& x, auto&, auto& dy) {

@@ -11,8 +11,9 @@ namespace {
 
 // Labels that are words are known on sight, and must not be dropped for the name of their column.
 void refuse_unread_labels(const Tables& tables, const Names& columns, const Names& labels) {
-  if (std::ranges::any_of(labels, [](auto& label) { return parse_number(label).has_value(); }))
+  if (std::ranges::any_of(labels, [](auto& label) { return parse_number(label).has_value(); })) {
     return;
+  }
   const LabelIndex known(labels);
   for (const Table& table : tables) {
     const Fields& header = table.header();
@@ -53,7 +54,7 @@ DataSource Teacher::open(Tables tables, ColumnRequest request, const TrainOption
       if (is_named && leader + 1 == tables.size()) throw;
     }
   }
-  std::ranges::rotate(tables, tables.begin() + 1);  // As they were given.
+  std::rotate(tables.begin(), tables.begin() + 1, tables.end());  // As they were given.
   refuse_unread_labels(tables, {}, first().task.labels);
   request.form = first().form();
   request.label = Need::kNo;

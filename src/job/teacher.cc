@@ -11,8 +11,9 @@ namespace {
 std::string hash_of_files(const Pretrained& model) {
   Hash hash;
   const WeightFiles weights = model.files.weights();
-  for (const fs::path& file : concat({{model.files.config()}, weights.tensors}))
+  for (const fs::path& file : concat({{model.files.config()}, weights.tensors})) {
     hash.add_file(file);
+  }
   if (!weights.adapter.empty()) hash.add_file(weights.adapter / kAdapterConfigFile);
   for (const auto& [name, file] : model.tokenizer_files) hash.add(name).add_file(file);
   if (model.config.head.module) hash.add(model.config.head.module->hash());

@@ -89,8 +89,9 @@ Adapters adapters_for(const Settings& settings, const ModelConfig& config) {
                      settings.lora, config.width);
   }
   Names targets;
-  for (const std::string& list : settings.lora_targets)
+  for (const std::string& list : settings.lora_targets) {
     targets = concat({targets, split_at(list, ", ")});
+  }
   return {.rank = settings.lora,
           .alpha = settings.lora_alpha.value_or(2 * settings.lora),
           .dropout = static_cast<float>(settings.lora_dropout),

@@ -105,6 +105,18 @@ Step Trainer::step(std::optional<double> learning_rate, const std::optional<Sche
   return step;
 }
 
+Trainer::Call Trainer::on_totals(Call call, std::deque<Buffer>& totals) const {
+  if (!session_.hardware().sums_on_hosts) return call;
+  // From the last, which is the loss: a wait for a slower host costs least while little is to be
+  // sent.
+  for (auto input = call.inputs.rbegin(); input != call.inputs.rend(); ++input) {
+    if (std::ranges::count(sums_, *input) == 0) continue;
+    if (std::ranges::count(call.outputs, *input) == 0) *input = &totals.emplace_back(**input);
+    **input = session_.devices().sum_over_hosts(**input);
+  }
+  return call;
+}
+
 void Trainer::launch(Step& step) {
   const Devices& devices = session_.devices();
   held_["update"] = devices.upload(bundle(programs_.update().inputs(step.facts)));
@@ -135,26 +147,14 @@ void Trainer::launch(Step& step) {
     }
     run_on_each(calls_[prefix + "accumulate"]);
   };
-  // Hosts whose devices cannot reach each other add up the sums that a program reads. Unless it
-  // writes them too, each host's own must stay.
-  const auto run_on_totals = [&](Call call) {
-    std::deque<Buffer> totals;
-    // From the last, which is the loss: a wait for a slower host costs least while little is to be
-    // sent.
-    for (auto input = call.inputs.rbegin(); input != call.inputs.rend(); ++input) {
-      if (!session_.hardware().sums_on_hosts || std::ranges::count(sums_, *input) == 0) continue;
-      if (std::ranges::count(call.outputs, *input) == 0) *input = &totals.emplace_back(**input);
-      **input = devices.sum_over_hosts(**input);
-    }
-    run(call);
-  };
   if (layout_.accumulates()) {
+    std::deque<Buffer> totals;
     accumulate("");
     if (step.is_adversarial) {
-      run_on_totals(calls_["perturb"]);
+      run(on_totals(calls_["perturb"], totals));
       accumulate("perturbed/");
     }
-    run_on_totals(calls_["apply"]);
+    run(on_totals(calls_["apply"], totals));
   } else {
     run_on_each(calls_["train"]);
   }

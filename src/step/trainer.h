@@ -82,6 +82,9 @@ class Trainer {
   void wire(const CompiledStep<Executable>& compiled);
   // Uploads the scratch, and tries a step. If that runs out of memory, it frees all.
   bool has_room_to_start(const std::optional<Restart>& from);
+  // Hosts whose devices cannot reach each other add up the sums that `call` reads. Unless it writes
+  // them too, each host's own must stay, and the call that is returned reads from `totals`.
+  Call on_totals(Call call, std::deque<Buffer>& totals) const;
   void launch(Step& step);
 
   Session& session_;
