@@ -55,11 +55,12 @@ void Trainer::wire(const CompiledStep<Executable>& compiled) {
     }
     return places;
   };
-  for (const auto& [name, program] : compiled.wirings.naming(compiled.programs)) {
+  const Named<Executable> programs = compiled.wirings.naming(compiled.programs);
+  for (const std::string& name : programs.names()) {
     const Wiring& wiring = compiled.wirings[name];
     const auto add = [&](const std::string& prefix) {
-      calls_.add(prefix + name,
-                 {program, places_of(wiring.reads, prefix), places_of(wiring.writes, prefix)});
+      calls_.add(prefix + name, {programs[name], places_of(wiring.reads, prefix),
+                                 places_of(wiring.writes, prefix)});
     };
     add("");
     if (!perturbed.empty() && (name == "accumulate" || name == "survey")) add("perturbed/");
