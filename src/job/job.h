@@ -48,9 +48,9 @@ Job make_job(const Settings& settings, const std::shared_ptr<const Pretrained>& 
 // standardised. That changes the targets, but no program.
 struct LoadedJob : Job {
   const WeightValues initial;
-  const std::string encoder_hash, head_hash;  // Of their values, whatever files they came from.
-  const std::string base_fingerprint;         // With adapters, that of the model that they are for.
-  const Named<Array> carried;                 // From the base into the export, as they are.
+  const std::string encoder_hash, head_hash;      // Of their values, whatever files they came from.
+  const std::string base_name, base_fingerprint;  // Of the model that any adapters are for.
+  const Named<Array> carried;                     // From the base into the export, as they are.
 };
 
 // Fetches and checks them, and emits `model`.

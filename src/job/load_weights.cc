@@ -91,6 +91,13 @@ HeadStart start_head(const Job& job, const Corpus& corpus, const HeadMetadata* e
   return {standard, (earlier->standard ? earlier->standard : standard).inverse()};
 }
 
+// How PEFT is to find the model that an adapter is for. A module's encoder is its user's to find.
+std::string adapted_model(const ModelSpec& model) {
+  if (model.config.head.module) return "";
+  const ModelFiles files = model.base->files.base().value_or(model.base->files);
+  return files.is_local() ? fs::canonical(files.folder()).string() : files.name();
+}
+
 }  // namespace
 
 LoadedJob load_weights(const Job& job, const Events& events) {
@@ -135,6 +142,7 @@ LoadedJob load_weights(const Job& job, const Events& events) {
           folded_into(with_new_rows(stored, job.model), config, start.folded),
           encoder_hash,
           head_hash,
+          config.adapters ? adapted_model(job.model) : "",
           config.adapters ? stored.base_fingerprint() : "",
           stored.unused_parts()};
 }

@@ -74,7 +74,7 @@ void check_new_rows(const Settings& settings, const ModelSpec& model) {
   const bool is_frozen = std::ranges::any_of(model.parameters.values(), [](const Parameter& own) {
     return own.is_word_table() && own.rule.is_frozen;
   });
-  if ((!is_frozen && settings.lora == 0) || NewRows(*model.base).empty()) return;
+  if (!is_frozen || NewRows(*model.base).empty()) return;
   throw InputError(
       "--add-tokens does not go with {}, under which the new tokens' embeddings would all stay at "
       "the mean\nleave out one of the two",

@@ -95,12 +95,11 @@ void dump(const fs::path& folder, const StepLayout& layout,
 Json estimates(const std::vector<CompiledOnly>& programs, const Job& job,
                const StepLayout& layout) {
   const auto steps = static_cast<double>(job.schedule.steps);
+  const int64_t plain = job.schedule.plain_steps.value_or(job.schedule.steps);
+  const double plain_share = std::min(1.0, static_cast<double>(plain) / steps);
   const auto in_a_step = [&](int64_t HloCost::*figure) {
     double total = 0, runs = static_cast<double>(layout.packing().micro_batches) / steps;
-    runs *=
-        2 - std::min(
-                1.0,
-                static_cast<double>(job.schedule.plain_steps.value_or(job.schedule.steps)) / steps);
+    runs *= 2 - plain_share;
     for (const CompiledOnly& program : programs) {
       total += std::exchange(runs, 1) * static_cast<double>(program.cost.*figure);
     }

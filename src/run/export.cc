@@ -64,13 +64,6 @@ std::string make_card(const Job& job, const std::optional<Scores>& scores) {
   return card + block("Training", settings);
 }
 
-// How PEFT is to find the model that an adapter is for. A module's encoder is its user's to find.
-std::string adapted_model(const ModelSpec& model) {
-  if (model.config.head.module) return "";
-  const ModelFiles files = model.base->files.base().value_or(model.base->files);
-  return files.is_local() ? fs::canonical(files.folder()).string() : files.name();
-}
-
 }  // namespace
 
 void export_model(const fs::path& folder, const LoadedJob& job, const KeptModel& model,
@@ -115,7 +108,7 @@ void export_model(const fs::path& folder, const LoadedJob& job, const KeptModel&
   };
   if (job.model.config.adapters && !adapter.empty()) {
     write_folder(adapter, [&](const fs::path& draft) {
-      write_peft(draft, adapted_model(job.model), job.model.config, values);
+      write_peft(draft, job.base_name, job.model.config, values);
       write_all_but_weights(draft);
       Json own = config;
       own["octavo"][kBaseFingerprint] = job.base_fingerprint;
