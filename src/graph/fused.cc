@@ -42,11 +42,12 @@ Tensor dense(const Tensor& x, const Tensor& weight, const Tensor& bias) {
   if (use_kernel(x)) {
     const Tensor rows = reshape(x, {-1, x.dim(-1)});
     const Shape result{x.type(), {rows.dim(0), dims.back()}};
-    const auto if_frozen = [](const Tensors& in, const Tensors& /*y*/, const Tensors& dy) {
-      return call_kernel({"dense_input_gradient", {dy[0], in[1]}, {in[0].shape()}});
+    const KernelSettings settings{{"rounds", current_target().dense_rounds ? 1 : 0}};
+    const auto if_frozen = [settings](const Tensors& in, const Tensors& /*y*/, const Tensors& dy) {
+      return call_kernel({"dense_input_gradient", {dy[0], in[1]}, {in[0].shape()}, settings});
     };
-    return reshape(differentiable_kernel("dense", {rows, weight, bias}, result, {}, if_frozen),
-                   dims);
+    return reshape(
+        differentiable_kernel("dense", {rows, weight, bias}, result, settings, if_frozen), dims);
   }
   // With the rows' own axes, a TPU can write the result in whatever layout its reader wants.
   const std::string rows = std::string("abcdefgh").substr(0, x.rank() - 1);

@@ -21,6 +21,12 @@ struct Target {
   bool kernels = false;           // Whether fused operations may call our own kernels.
   DType precision = DType::kF32;  // Of the operands of the model's products: that, or narrow.
   bool is_gpu = false;
+  // With a CPU's kernels, bf16 is the work of `dense` alone, which rounds its operands as it packs
+  // them. Every array stays in fp32, and so does `precision`.
+  bool dense_rounds = false;
+
+  // As the user has asked for it.
+  DType stated_precision() const { return dense_rounds ? DType::kBF16 : precision; }
 
   // A GPU's narrow products are so quick that a step's time goes on launching its kernels, and on
   // the bytes between them. There, small operations are joined and results are rounded early.

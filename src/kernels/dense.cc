@@ -9,7 +9,7 @@
 #define HWY_TARGET_INCLUDE "kernels/dense.cc"
 #include <hwy/foreach_target.h>  // Must come before any other header of Highway.
 
-#include "kernels/product-inl.h"
+#include "kernels/bf16-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace octavo::kernels::HWY_NAMESPACE {
@@ -34,8 +34,12 @@ void add_lines(View x, std::vector<const float*>& lines) {
   }
 }
 
-// Read in place, a transposed a would touch another page at each step.
-void multiply_gathered(const View a, const Panels& b, const Result& c, Wanted& wanted) {
+Panels panels_of(const View& b, Scratch& memory) { return {b, memory}; }
+
+// A transposed a is gathered first. Read in place, it would touch another page at each step.
+void multiply_in_fp32(const View& strip, const Panels& b, const Result& c, Wanted wanted) {
+  if (strip.column_stride == 1) return multiply(strip, b, c, wanted);
+  const View a = strip;
   thread_local Scratch memory;
   const int64_t whole = a.rows / kTileRows * kTileRows;
   float* tiles = memory.floats(whole * a.columns);
@@ -51,19 +55,40 @@ void multiply_gathered(const View a, const Panels& b, const Result& c, Wanted& w
   }
 }
 
+// What differs between the kinds of arithmetic.
+struct Method {
+  int64_t in_a_float, slice_unit;  // Of the operands' numbers.
+  Panels (*pack)(const View& b, Scratch& memory);
+  void (*multiply)(const View& a, const Panels& b, const Result& c, Wanted wanted);
+};
+
+Method method_of(Arithmetic arithmetic) {
+  switch (arithmetic) {
+    case Arithmetic::kEmulatedBf16:
+      return {2, kGroup, paired_panels<EmulatedPairs>, multiply_in_pairs<EmulatedPairs>};
+    case Arithmetic::kAvx512Bf16:
+      return {2, kGroup, paired_panels<Pairs>, multiply_in_pairs<Pairs>};
+    case Arithmetic::kAmx: return {2, kGroup, paired_panels<Pairs>, multiply_by_amx};
+    default: return {1, 4, panels_of, multiply_in_fp32};
+  }
+}
+
 // c = start + a b, as tasks that each compute a block of c. The threads decide the blocks, but not
 // the slices, and so not the bytes.
 class Product {
  public:
-  Product(const View& a, const View& b, const Result& c, const Workers& workers)
+  Product(const View& a, const View& b, const Result& c, Arithmetic arithmetic,
+          const Workers& workers)
       : a_(a),
         b_(b),
         c_(c),
+        method_(method_of(arithmetic)),
         pace_(a.column_stride == 1 ? kDirect : kTransposed),
-        slices_{a.columns, 4, divide_up(a.columns, pace_.depth)},
+        slices_{a.columns, method_.slice_unit,
+                divide_up(a.columns, pace_.depth * method_.in_a_float)},
         blocks_(choose_tiling({.rows = a.rows,
                                .columns = c.columns,
-                               .depth = slices_[0].count,
+                               .depth = divide_up(slices_[0].count, method_.in_a_float),
                                .tile_rows = kTileRows,
                                .tile_columns = kTileColumns,
                                .threads = workers.threads})) {}
@@ -76,7 +101,8 @@ class Product {
     const Run columns = blocks_.across[task / blocks_.down.parts];
     for (int64_t slice = 0; slice < slices_.parts; ++slice) {
       const Result c = slice == 0 ? c_ : c_.added_to_itself();
-      multiply_strips(a_.part(rows, slices_[slice]), {b_.part(slices_[slice], columns), memory},
+      multiply_strips(a_.part(rows, slices_[slice]),
+                      method_.pack(b_.part(slices_[slice], columns), memory),
                       c.part(rows.first, columns));
     }
   }
@@ -93,17 +119,13 @@ class Product {
         add_lines(a.part(next, depth), lines);
         add_lines(View{c.data, a.rows, c.columns, c.stride, 1}.part(next, columns), lines);
       }
-      Wanted wanted = lines;
-      if (a.column_stride == 1) {
-        multiply(a.part(strip, depth), b, c.part(top, columns), wanted);
-      } else {
-        multiply_gathered(a.part(strip, depth), b, c.part(top, columns), wanted);
-      }
+      method_.multiply(a.part(strip, depth), b, c.part(top, columns), lines);
     }
   }
 
   View a_, b_;
   Result c_;
+  Method method_;
   Pace pace_;
   Cut slices_;
   Tiling blocks_;
@@ -118,10 +140,28 @@ void sum_columns(const View& x, float* sums) {
   }
 }
 
+// Packing a weight would take longer than multiplying a few rows by it. So this computes the
+// transpose of y, for which the rows are packed and the weight is read once, where it lies.
+void dense_of_few_rows(const Dense& in, const float* bias, float* y, const Workers& workers) {
+  thread_local Scratch memory;
+  const int64_t width = round_up(in.rows, kLanes);
+  float* turned = memory.floats(in.outputs * width);
+  for (int64_t j = 0; j < in.outputs; ++j) std::fill_n(turned + j * width, width, bias[j]);
+  const Product product(View::row_major(in.weight, in.outputs, in.inputs),
+                        View::row_major(in.x, in.rows, in.inputs).transposed(),
+                        Result{turned, in.rows, width}.added_to_itself(), in.arithmetic, workers);
+  workers.for_each(product.tasks(), [&](int64_t task) { product.run(task); });
+  const View result{turned, in.rows, in.outputs, 1, width};
+  for (int64_t j = 0; j < in.outputs; j += kLanes) transpose_columns(result, j, y + j, in.outputs);
+}
+
 void dense_forward(const Dense& in, const float* bias, float* y, const Workers& workers) {
+  constexpr int64_t kFewRows = 128;
+  if (in.rows <= kFewRows && in.outputs % kLanes == 0)
+    return dense_of_few_rows(in, bias, y, workers);
   const Product product(View::row_major(in.x, in.rows, in.inputs),
                         View::row_major(in.weight, in.outputs, in.inputs).transposed(),
-                        {y, in.outputs, in.outputs, bias}, workers);
+                        {y, in.outputs, in.outputs, bias}, in.arithmetic, workers);
   workers.for_each(product.tasks(), [&](int64_t task) { product.run(task); });
 }
 
@@ -129,6 +169,7 @@ Product input_gradient(const Dense& in, const DenseGradient& d, const Workers& w
   return {View::row_major(d.dy, in.rows, in.outputs),
           View::row_major(in.weight, in.outputs, in.inputs),
           {d.dx, in.inputs, in.inputs},
+          in.arithmetic,
           workers};
 }
 
@@ -141,7 +182,7 @@ void dense_to_input(const Dense& in, const DenseGradient& d, const Workers& work
 void dense_backward(const Dense& in, const DenseGradient& d, const Workers& workers) {
   const View dy = View::row_major(d.dy, in.rows, in.outputs);
   const Product d_weight(dy.transposed(), View::row_major(in.x, in.rows, in.inputs),
-                         {d.d_weight, in.inputs, in.inputs}, workers);
+                         {d.d_weight, in.inputs, in.inputs}, in.arithmetic, workers);
   const Product dx = input_gradient(in, d, workers);
   const Cut d_bias{in.outputs, kLineFloats,
                    std::min<int64_t>(workers.threads, divide_up(in.outputs, kLineFloats))};
@@ -164,6 +205,11 @@ namespace octavo::kernels {
 HWY_EXPORT(dense_forward);
 HWY_EXPORT(dense_backward);
 HWY_EXPORT(dense_to_input);
+
+Arithmetic bf16_arithmetic() {
+  if (!__builtin_cpu_supports("avx512bf16")) return Arithmetic::kEmulatedBf16;
+  return amx::is_available() ? Arithmetic::kAmx : Arithmetic::kAvx512Bf16;
+}
 
 void dense(const Dense& in, const float* bias, float* y, const Workers& workers) {
   HWY_DYNAMIC_DISPATCH(dense_forward)(in, bias, y, workers);

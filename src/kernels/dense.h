@@ -5,10 +5,17 @@
 
 namespace octavo::kernels {
 
+// How products are computed. All but the first round their operands to bf16, and sum in fp32.
+enum class Arithmetic { kFp32, kEmulatedBf16, kAvx512Bf16, kAmx };
+
+// The fastest of those three that this processor has.
+Arithmetic bf16_arithmetic();
+
 struct Dense {
   int64_t rows, inputs, outputs;
   const float* x;       // [rows, inputs]
   const float* weight;  // [outputs, inputs]
+  Arithmetic arithmetic = Arithmetic::kFp32;
 };
 
 struct DenseGradient {

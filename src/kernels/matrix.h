@@ -49,6 +49,9 @@ struct Result {
 
 constexpr int64_t kLineFloats = 16;  // In a cache line.
 
+// Starts to bring a line into the second-level cache.
+inline void fetch_soon(const float* line) { __builtin_prefetch(line, /*rw=*/0, /*locality=*/2); }
+
 // Memory that a thread keeps from call to call.
 class Scratch {
  public:

@@ -62,18 +62,24 @@ inline void transpose_columns(const View b, int64_t left, float* to, int64_t str
 // row by row. The last is padded to whole vectors, with finite numbers.
 class Panels {
  public:
-  Panels(const View b, Scratch& memory)
-      : depth_(b.rows), width_(round_up(b.columns, kLanes)), data_(memory.floats(depth_ * width_)) {
+  Panels(int64_t depth, int64_t columns, Scratch& memory)
+      : depth_(depth), width_(round_up(columns, kLanes)), data_(memory.floats(depth_ * width_)) {}
+  Panels(const View& b, Scratch& memory) : Panels(b.rows, b.columns, memory) { fill(b, 0, 0); }
+
+  // With a part of b, which begins at the row `first` and at a whole vector's column `left`.
+  void fill(const View b, int64_t first, int64_t left) const {
+    const auto place = [&](int64_t j) { return column(left + j) + first * stride(left + j); };
     if (b.column_stride != 1) {
-      for (int64_t j = 0; j < width_; j += kLanes) transpose_columns(b, j, column(j), stride(j));
+      for (int64_t j = 0; j < b.columns; j += kLanes)
+        transpose_columns(b, j, place(j), stride(left + j));
       return;
     }
     constexpr int64_t kRowsAtOnce = 8;  // Few enough that the processor sees each as a stream.
     for (int64_t top = 0; top < b.rows; top += kRowsAtOnce) {
       const int64_t bottom = std::min(top + kRowsAtOnce, b.rows);
       for_each_vector(0, b.columns, [&](auto at) HWY_ATTR {
-        float* to = column(at.offset);
-        const int64_t step = stride(at.offset);
+        float* to = place(at.offset);
+        const int64_t step = stride(left + at.offset);
         for (int64_t k = top; k < bottom; ++k) store(at.load(&b.at(k, 0)), to + k * step);
       });
     }
@@ -83,9 +89,9 @@ class Panels {
     return data_ + (j - j % kTileColumns) * depth_ + j % kTileColumns;
   }
 
- private:
   int64_t stride(int64_t j) const { return std::min(kTileColumns, width_ - j + j % kTileColumns); }
 
+ private:
   int64_t depth_, width_;
   float* data_;
 };
@@ -107,16 +113,19 @@ HWY_INLINE void unrolled(const Body& body) {
 // Where another thread shares the core, a tile is as slow as it has instructions. The two functions
 // below keep the compiler from adding its own, which cost a sixth of the speed there.
 
-// sum += a b, in the register that the sum is in.
-HWY_INLINE void add_product(Floats a, Floats b, Floats& sum) {
+// What an operand's elements are. bf16-inl.h has other kinds.
+struct Fp32 {
+  // sum += a b, in the register that the sum is in.
+  static HWY_INLINE void add_product(Floats a, Floats b, Floats& sum) {
 #if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX2
-  auto raw = sum.raw;
-  asm volatile("vfmadd231ps %2, %1, %0" : "+v"(raw) : "v"(a.raw), "v"(b.raw));
-  sum.raw = raw;
+    auto raw = sum.raw;
+    asm volatile("vfmadd231ps %2, %1, %0" : "+v"(raw) : "v"(a.raw), "v"(b.raw));
+    sum.raw = raw;
 #else
-  sum = hn::MulAdd(a, b, sum);
+    sum = hn::MulAdd(a, b, sum);
 #endif
-}
+  }
+};
 
 // offset += stride, as one addition for all the rows that use the offset.
 HWY_INLINE void advance(int64_t& offset, int64_t stride) {
@@ -124,16 +133,17 @@ HWY_INLINE void advance(int64_t& offset, int64_t stride) {
   asm("" : "+r"(offset));
 }
 
-// c = start + a b, for c's columns `across`, in tiles of kVectors. `rows` has up to kTileRows, and
-// `panel` is the first of b's for those columns.
-template <int kVectors>
-HWY_NOINLINE HWY_FLATTEN void multiply_tiles(const View& rows, const float* panel, const Result& c,
-                                             Run across, Wanted& wanted) {
+// c = start + a b, for up to kTileRows from `top`, and for c's columns `across` in tiles of
+// kVectors. `panel` is the first of b's for those columns. The views are the whole ones, since
+// reading a new one would wait for every store of the tile before.
+template <class Elements, int kVectors>
+HWY_NOINLINE HWY_FLATTEN void multiply_tiles(const View& rows, int64_t top, const float* panel,
+                                             const Result& c, Run across, Wanted& wanted) {
   constexpr int64_t kWidth = kVectors * kLanes;
   const View a = rows;  // Copies, so that the compiler can see that no store changes them.
   const Result to = c;
   // Past the last row it repeats that row, which spares a second kind of tile.
-  const auto row = [&](int i) { return std::min<int64_t>(i, a.rows - 1); };
+  const auto row = [&](int i) { return std::min(top + i, a.rows - 1); };
   const float* starts[kTileRows];
   unrolled<kTileRows>([&](int i) { starts[i] = &a.at(row(i), 0); });
 
@@ -146,8 +156,9 @@ HWY_NOINLINE HWY_FLATTEN void multiply_tiles(const View& rows, const float* pane
     };
     int64_t column = 0;
     const auto step = [&](int /*unused*/ = 0) HWY_ATTR {
-      for_each_sum([&](Floats& sum, int i, int64_t j)
-                       HWY_ATTR { add_product(splat(starts[i][column]), load(panel + j), sum); });
+      for_each_sum([&](Floats& sum, int i, int64_t j) HWY_ATTR {
+        Elements::add_product(splat(starts[i][column]), load(panel + j), sum);
+      });
       advance(column, a.column_stride);
       panel += kWidth;
     };
@@ -156,7 +167,7 @@ HWY_NOINLINE HWY_FLATTEN void multiply_tiles(const View& rows, const float* pane
     const float* const end = panel + a.columns * kWidth;
     const int64_t fetches = std::min(a.columns / 4, std::ssize(wanted));
     for (const float* line : wanted.first(fetches)) {
-      __builtin_prefetch(line, /*rw=*/0, /*locality=*/2);
+      fetch_soon(line);
       unrolled<4>(step);
     }
     wanted = wanted.subspan(fetches);
@@ -171,34 +182,46 @@ HWY_NOINLINE HWY_FLATTEN void multiply_tiles(const View& rows, const float* pane
   }
 }
 
-// The same for the last columns of c, which are fewer than a whole tile's.
-template <int kVectors = kTileVectors>
-void multiply_edge(const View& a, const float* panel, const Result& c, int64_t left,
+// c = start + sums, for sums that have been computed elsewhere.
+inline void write_sums(const View& sums, const Result& c) {
+  for (int64_t i = 0; i < sums.rows; ++i) {
+    const Result row = c.part(i, {0, c.columns});
+    for_each_vector(0, sums.columns, [&](auto at) HWY_ATTR {
+      const Floats sum = at.load(&sums.at(i, 0));
+      at.store(row.start != nullptr ? sum + at.load(row.start) : sum, row.data);
+    });
+  }
+}
+
+// As multiply_tiles, for the last columns of c, which are fewer than a whole tile's.
+template <class Elements, int kVectors = kTileVectors>
+void multiply_edge(const View& a, int64_t top, const float* panel, const Result& c, int64_t left,
                    Wanted& wanted) {
   constexpr int64_t kWidth = kVectors * kLanes;
   const int64_t columns = c.columns - left;
   if constexpr (kVectors > 1) {
-    if (columns <= kWidth - kLanes) return multiply_edge<kVectors - 1>(a, panel, c, left, wanted);
-  }
-  if (columns == kWidth) return multiply_tiles<kVectors>(a, panel, c, {left, kWidth}, wanted);
-  std::array<float, kTileRows * kWidth> tile{};
-  multiply_tiles<kVectors>(a, panel, {tile.data(), kWidth, kWidth}, {0, kWidth}, wanted);
-  for (int64_t i = 0; i < a.rows; ++i) {
-    for (int64_t j = left; j < c.columns; ++j) {
-      const float start = c.start != nullptr ? c.start[i * c.start_stride + j] : 0;
-      c.data[i * c.stride + j] = tile[i * kWidth + j - left] + start;
+    if (columns <= kWidth - kLanes) {
+      return multiply_edge<Elements, kVectors - 1>(a, top, panel, c, left, wanted);
     }
   }
+  if (columns == kWidth) {
+    return multiply_tiles<Elements, kVectors>(a, top, panel, c, {left, kWidth}, wanted);
+  }
+  std::array<float, kTileRows * kWidth> tile{};
+  const View rows = a.part(Run{0, a.rows}.part(top, kTileRows), {0, a.columns});
+  multiply_tiles<Elements, kVectors>(rows, 0, panel, {tile.data(), kWidth, kWidth}, {0, kWidth},
+                                     wanted);
+  write_sums({tile.data(), rows.rows, columns, kWidth, 1}, c.part(top, {left, columns}));
 }
 
 // c = start + a b. c may take in b's padding.
-inline void multiply(const View& a, const Panels& b, const Result& c, Wanted& wanted) {
+template <class Elements = Fp32>
+void multiply(const View& a, const Panels& b, const Result& c, Wanted& wanted) {
   const int64_t whole = c.columns / kTileColumns * kTileColumns;
   for (int64_t top = 0; top < a.rows; top += kTileRows) {
-    const View rows = a.part(Run{0, a.rows}.part(top, kTileRows), {0, a.columns});
-    const Result to = c.part(top, {0, c.columns});
-    if (whole > 0) multiply_tiles<kTileVectors>(rows, b.column(0), to, {0, whole}, wanted);
-    if (whole < c.columns) multiply_edge(rows, b.column(whole), to, whole, wanted);
+    if (whole > 0)
+      multiply_tiles<Elements, kTileVectors>(a, top, b.column(0), c, {0, whole}, wanted);
+    if (whole < c.columns) multiply_edge<Elements>(a, top, b.column(whole), c, whole, wanted);
   }
 }
 

@@ -43,8 +43,9 @@ std::string devices_in_words(const event::Devices& devices) {
                        devices.kernels ? ", with Octavo's kernels" : "");
   }
   const std::string cores = counted(devices.cores.value_or(core_count()), "core");
-  return fmt::format("{} on {}, {} Octavo's kernels", count,
+  return fmt::format("{} on {}{}, {} Octavo's kernels", count,
                      hosts > 1 ? fmt::format("{} hosts ({} here)", hosts, cores) : cores,
+                     devices.precision == "fp32" ? "" : " in " + devices.precision,
                      devices.kernels ? "with" : "without");
 }
 

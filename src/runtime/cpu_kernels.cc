@@ -54,12 +54,17 @@ class Call {
   ffi::Dictionary settings_;
 };
 
+kernels::Arithmetic arithmetic_of(const Call& call) {
+  return call.setting("rounds") != 0 ? kernels::bf16_arithmetic() : kernels::Arithmetic::kFp32;
+}
+
 kernels::Dense dense_inputs(const Call& call) {
   return {.rows = call.dim(0, 0),
           .inputs = call.dim(0, 1),
           .outputs = call.dim(1, 0),
           .x = call.in(0),
-          .weight = call.in(1)};
+          .weight = call.in(1),
+          .arithmetic = arithmetic_of(call)};
 }
 
 void dense(const Call& call) {
@@ -77,7 +82,8 @@ void dense_input_gradient(const Call& call) {
   kernels::dense_input_gradient({.rows = call.dim(0, 0),
                                  .inputs = call.dim(1, 1),
                                  .outputs = call.dim(1, 0),
-                                 .weight = call.in(1)},
+                                 .weight = call.in(1),
+                                 .arithmetic = arithmetic_of(call)},
                                 {.dy = call.in(0), .dx = call.out(0)}, call.workers());
 }
 

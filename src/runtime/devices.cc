@@ -125,9 +125,7 @@ void Devices::take_devices(const Client& client, int count, bool spans_hosts,
   compiler_flags_ = compiler_flags(client.platform, options);
   if (client.platform == "cpu") {
     in_flight_ = std::make_shared<DeviceEvents>();
-    hardware_.target.kernels = options.kernels.value_or(true) &&
-                               hardware_.target.precision == DType::kF32 &&
-                               register_cpu_kernels(*plugin_);
+    if (options.kernels.value_or(true)) offer_cpu_kernels();
   }
   if (options.compile_cache && !hardware_.compiles_together()) {
     cache_ = std::make_shared<CompileCache>(cache_context());
@@ -159,6 +157,15 @@ std::vector<std::shared_ptr<const Devices>> Devices::divided(int count) const {
     shares.push_back(std::make_shared<Devices>(share));
   }
   return shares;
+}
+
+void Devices::offer_cpu_kernels() {
+  Target& target = hardware_.target;
+  target.kernels = target.precision != DType::kF16 && register_cpu_kernels(*plugin_);
+  if (!target.kernels || target.precision != DType::kBF16) return;
+  target.precision = DType::kF32;
+  target.dense_rounds = true;
+  hardware_.peak_flops.reset();  // That of fp32.
 }
 
 void Devices::offer_cuda_kernels() try {

@@ -134,6 +134,7 @@ class Devices {
  private:
   void take_devices(const Client& client, int count, bool spans_hosts,
                     const DeviceOptions& options);
+  void offer_cpu_kernels();
   void offer_cuda_kernels();
   Buffer upload_each(std::span<const Array> arrays) const;
   std::string cache_context() const;

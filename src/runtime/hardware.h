@@ -64,7 +64,7 @@ inline Json describe(const Hardware& hardware) {
           {"devices", hardware.devices()},
           {"kind", hardware.kind},
           {"kernels", hardware.target.kernels},
-          {"precision", precision_name(hardware.target.precision)}};
+          {"precision", precision_name(hardware.target.stated_precision())}};
 }
 
 // What the compiler says that a program needs on each device, in bytes.

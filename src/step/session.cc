@@ -57,7 +57,7 @@ event::Devices Session::describe() const {
           .devices = hardware_.devices(),
           .kind = hardware_.kind,
           .kernels = hardware_.target.kernels,
-          .precision = precision_name(hardware_.target.precision),
+          .precision = precision_name(hardware_.target.stated_precision()),
           .hosts = hardware_.hosts,
           .cores = core_count()};
 }

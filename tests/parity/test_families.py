@@ -152,8 +152,12 @@ def test_the_run_is_the_same_on_three_devices_and_near_it_in_bf16(family, tmp_pa
     )
     assert three.steps("loss") == pytest.approx(one.steps("loss"), abs=1e-5)
     assert three.steps("grad_norm") == pytest.approx(one.steps("grad_norm"), rel=1e-4)
-    narrow = train(tmp_path / "start", tmp_path / "narrow", precision="bf16", **flags)
-    assert narrow.steps("grad_norm") == pytest.approx(one.steps("grad_norm"), rel=2**-5)
+    for kernels in ("on", "off"):
+        narrow = train(
+            tmp_path / "start", tmp_path / kernels, precision="bf16", kernels=kernels, **flags
+        )
+        assert narrow.steps("grad_norm") == pytest.approx(one.steps("grad_norm"), rel=2**-5)
+        assert narrow.steps("grad_norm") != pytest.approx(one.steps("grad_norm"), rel=1e-6)
 
 
 def test_layers_that_share_their_weights_are_frozen_together(tmp_path):

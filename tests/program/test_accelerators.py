@@ -1,6 +1,7 @@
 """The programs that an accelerator gets, run through the test plugin."""
 
 import json
+import re
 
 import numpy as np
 import pytest
@@ -24,6 +25,15 @@ FEW_STEPS = {"max_steps": 4, "batch_size": 240, "learning_rate": 2e-3, "precisio
 
 def plan(model, env=None, **flags):
     return json.loads(octavo("plan", model=model, train=TRAIN, json=True, env=env, **flags).stdout)
+
+
+def test_the_cpus_kernels_in_bf16_learn_as_they_do_in_fp32(tuned, tmp_path):
+    run = train(TINY, tmp_path, valid=VALID, precision="bf16")
+    assert re.match("using 1 cpu device .*in bf16, with Octavo's kernels", run.stderr)
+    ours, exact = run.steps("loss"), tuned.steps("loss")
+    assert ours[:20] != pytest.approx(exact[:20], abs=1e-5), "bf16 should be in play"
+    assert ours[:20] == pytest.approx(exact[:20], abs=0.01)
+    assert run.summary["valid"]["accuracy"] >= tuned.summary["valid"]["accuracy"] - 0.04
 
 
 def test_eight_chips_in_bf16_learn_as_the_cpu_does_in_fp32(tuned, optimised, tmp_path):

@@ -39,7 +39,7 @@ def test_the_run_is_the_same_on_one_device_and_on_three(masking, job, tmp_path):
 @pytest.mark.slow
 @pytest.mark.parametrize("precision", ["bf16", "fp16"])
 def test_a_narrow_precision_gives_nearly_the_same_step(masking, job, tmp_path, precision):
-    job |= {"max_steps": 1}
+    job |= {"max_steps": 1, "kernels": "off"}  # As on an accelerator.
     wide, narrow = (train(masking, tmp_path / p, precision=p, **job) for p in ("fp32", precision))
     assert narrow.steps("loss") == pytest.approx(wide.steps("loss"), rel=2**-5)
     assert narrow.steps("grad_norm") == pytest.approx(wide.steps("grad_norm"), rel=2**-4)

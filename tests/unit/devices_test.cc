@@ -128,10 +128,11 @@ TEST_F(FakeTpu, AnOldGpuRefusesBf16) {
   EXPECT_THAT([] { open(1, "bf16"); }, ThrowsMessage<InputError>(HasSubstr("T4 has no bf16")));
 }
 
-TEST(CpuDevices, HaveNoKernelsInBf16) {
+TEST(CpuDevices, HaveKernelsInBf16AndNoneInFp16) {
   const Target target = Devices({.precision = "bf16"}).hardware().target;
-  EXPECT_EQ(target.precision, DType::kBF16);
-  EXPECT_FALSE(target.kernels);
+  EXPECT_EQ(target.stated_precision(), DType::kBF16);
+  EXPECT_TRUE(target.kernels);
+  EXPECT_FALSE(Devices({.precision = "fp16"}).hardware().target.kernels);
 }
 
 // The CPU plugin treats large products in a way of their own.

@@ -1,6 +1,4 @@
 // Each kernel against its plain definition, on every instruction set that this machine has.
-#include <hwy/targets.h>
-
 #include <thread>
 #include <utility>
 
@@ -20,15 +18,6 @@ namespace {
 
 Array floats(const Dims& dims) { return normal(dims, DType::kF32); }
 
-void on_each_instruction_set(const std::function<void()>& check) {
-  for (const int64_t target : hwy::SupportedAndGeneratedTargets()) {
-    SCOPED_TRACE(hwy::TargetName(target));
-    hwy::SetSupportedTargetsForTest(target);
-    check();
-  }
-  hwy::SetSupportedTargetsForTest(0);
-}
-
 // The plain definition is computed in fp64, so that all of the error is the kernel's.
 void expect_kernel_matches(const Body& body, const Arrays& inputs, double tolerance = 3e-6) {
   Arrays wide = inputs;
@@ -42,9 +31,13 @@ void expect_kernel_matches(const Body& body, const Arrays& inputs, double tolera
 }
 
 TEST(Kernels, Dense) {
-  // Rows, inputs and outputs: whole tiles, ragged edges, and sums over several slices.
-  for (const Dims& size :
-       {Dims{1, 1, 1}, {48, 64, 128}, {7, 33, 3}, {401, 403, 450}, {19, 801, 790}}) {
+  // Rows, inputs and outputs: whole tiles, ragged edges, sums over several slices, and few rows.
+  for (const Dims& size : {Dims{1, 1, 1},
+                           {48, 64, 128},
+                           {7, 33, 3},
+                           {401, 403, 450},
+                           {19, 801, 790},
+                           {21, 801, 800}}) {
     expect_kernel_matches(
         with_gradients([](auto& x) { return Tensors{dense(x[0], x[1], x[2])}; }),
         {floats({size[0], size[1]}), floats({size[2], size[1]}), floats({size[2]})});
@@ -182,7 +175,7 @@ std::vector<float> sums_of_all_kernels(const Array& numbers, const kernels::Work
   constexpr int64_t kRows = 450, kWidth = 800, kHeads = 25, kSize = kRows * kWidth;
   const float* x = numbers.values<float>().data();
   const float* dy = x + kSize;
-  std::vector<float> results(size_t{12} * kSize);
+  std::vector<float> results(size_t{15} * kSize);
   auto next = [end = results.data()](int64_t count) mutable {
     return std::exchange(end, end + count);
   };
@@ -190,6 +183,9 @@ std::vector<float> sums_of_all_kernels(const Array& numbers, const kernels::Work
   const kernels::Dense dense{kRows, kWidth, kWidth, x, x};
   kernels::dense(dense, x, next(kSize), workers);
   kernels::dense_gradient(dense, {dy, next(kSize), next(kWidth * kWidth), next(kWidth)}, workers);
+  kernels::dense({40, kWidth, kWidth, x, x}, x, next(kSize), workers);
+  const kernels::Dense narrow{kRows / 3, kWidth, kWidth / 4, x, x, kernels::bf16_arithmetic()};
+  kernels::dense_gradient(narrow, {dy, next(kSize), next(kSize), next(kWidth)}, workers);
 
   const kernels::LayerNorm norm{kRows, kWidth, x, x, 1e-5F};
   kernels::layer_norm(norm, x, next(kSize), workers);

@@ -1,5 +1,7 @@
 #include "support.h"
 
+#include <hwy/targets.h>
+
 #include <bit>
 #include <cstdlib>
 
@@ -45,6 +47,15 @@ const auto* const kSeclusion = ::testing::AddGlobalTestEnvironment(new Seclusion
 Devices& cpu() {
   static Devices devices({.platform = "cpu", .compile_cache = false});
   return devices;
+}
+
+void on_each_instruction_set(const std::function<void()>& check) {
+  for (const int64_t target : hwy::SupportedAndGeneratedTargets()) {
+    SCOPED_TRACE(hwy::TargetName(target));
+    hwy::SetSupportedTargetsForTest(target);
+    check();
+  }
+  hwy::SetSupportedTargetsForTest(0);
 }
 
 Compiled::Compiled(const Body& body, const Arrays& like, bool kernels)

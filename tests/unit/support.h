@@ -17,6 +17,9 @@ using Body = std::function<Tensors(const Tensors&)>;
 // One CPU device, with the kernels on offer.
 Devices& cpu();
 
+// Those of the kernels that this machine has.
+void on_each_instruction_set(const std::function<void()>& check);
+
 // A function of arrays, compiled once for the shapes of `like`.
 class Compiled {
  public:
