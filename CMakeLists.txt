@@ -106,7 +106,7 @@ if(OCTAVO_TESTS)
   target_link_libraries(host_bench PRIVATE octavo_cli CLI11::CLI11)
 
   # For clang-tidy. `make check-install` builds them as a user does.
-  foreach(example own_head own_loop)
+  foreach(example own_head own_loop own_service)
     add_executable(${example} EXCLUDE_FROM_ALL examples/library/${example}.cc)
     target_include_directories(${example} PRIVATE src/cli)
     target_link_libraries(${example} PRIVATE octavo_program)

@@ -23,7 +23,7 @@ QUICK := tests/tpu/test_operations.py $(addprefix tests/program/test_,train.py t
 
 .PHONY: build build-tests demo check test check-all wheel check-install check-tpu check-device \
   check-kills check-guards check-threads soak parity parity-small lint format build-sanitize \
-  build-sanitize-short sanitize sanitize-short fuzz bench bench-folds bench-module \
+  build-sanitize-short sanitize sanitize-short fuzz bench bench-latency bench-folds bench-module \
   bench-defaults bench-recipes bench-recipe-costs gpu-kit bench-gpu clean
 .NOTPARALLEL:
 
@@ -161,6 +161,11 @@ fuzz:
 bench: build
 	@scripts/setup.sh bench
 	.deps/reference/bin/python bench/compare.py --octavo build/octavo --data "$(DATA)" $(BENCH_FLAGS)
+
+# One sentence at a time with a loaded model, and its memory over many calls.
+bench-latency: build
+	@scripts/setup.sh bench
+	PYTHONPATH=python .deps/reference/bin/python bench/latency.py --octavo build/octavo --data "$(DATA)" $(BENCH_FLAGS)
 
 # Five folds against a loop around Trainer, and --finish-in against the clock.
 bench-folds: build

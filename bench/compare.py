@@ -12,7 +12,9 @@ import time
 from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
+from typing import TypeVar
 
 from huggingface_hub import hf_hub_download
 
@@ -71,6 +73,7 @@ OCTAVO, GROUPED, COMPILED = "Octavo", "Trainer, grouped", "Trainer, grouped and 
 JAX = "JAX, padded"
 SIDES = {
     OCTAVO: Side(None, "--epochs 1", 50),
+    "Octavo, bf16": Side(None, "--epochs 1 --precision bf16", 50),
     GROUPED: Side("trainer_job.py", "--grouped --save-every 51", 50),
     "Trainer, default": Side("trainer_job.py", "", 12),
     "Trainer, padded": Side("trainer_job.py", "--padded", 2),
@@ -78,6 +81,7 @@ SIDES = {
     JAX: Side("jax_step.py", "", 2),
 }
 
+T = TypeVar("T")
 Rounds = dict[str, list[Figures]]  # For each side.
 
 
@@ -121,6 +125,11 @@ def train(args: argparse.Namespace, job: Job, side: Side, seed: int) -> Figures:
         return training_figures(ended, read_events(out, "step")[: side.steps], side.warm_up)
 
 
+def in_turn(sides: dict[str, T], turn: int) -> list[tuple[str, T]]:
+    """Every other round goes backwards, so that a drift of the machine's speed favours no side."""
+    return list(sides.items())[:: -1 if turn % 2 else 1]
+
+
 def spread(values: list[float], digits: int) -> str:
     middle, low, high = (f"{pick(values):.{digits}f}" for pick in (statistics.median, min, max))
     return f"{middle} ({low} to {high})" if len(values) > 1 else middle
@@ -150,7 +159,11 @@ def note(rounds: Rounds, name: str, figures: Figures) -> None:
 
 def compare_training(args: argparse.Namespace, title: str, folder: Path) -> None:
     job, rounds = JOBS[title], defaultdict[str, list[Figures]](list)
-    sides = {name: side for name, side in SIDES.items() if args.sides in name or name == OCTAVO}
+    sides = {
+        name: side
+        for name, side in SIDES.items()
+        if name == OCTAVO or any(name.endswith(end) for end in args.sides)
+    }
     if job.made_as:
         maker = default_jobs.JOBS[job.made_as]
         job = replace(job, train=str(maker.write(maker.splits(args.data)[0], folder / "train")))
@@ -171,7 +184,7 @@ def compare_training(args: argparse.Namespace, title: str, folder: Path) -> None
     for seed in range(args.rounds):
         train(args, job, replace(SIDES[OCTAVO], timed_steps=1), seed)  # Warms the caches.
         peaks.append(measure_peak(args))
-        for name, side in sides.items():
+        for name, side in in_turn(sides, seed):
             note(rounds, name, train(args, job, side, seed))
         if {COMPILED, GROUPED} <= sides.keys() and (
             rounds[COMPILED][0]["speed"] <= rounds[GROUPED][0]["speed"]
@@ -202,21 +215,28 @@ def compare_prediction(args: argparse.Namespace, folder: Path) -> None:
     flags: list[str | Path] = ["--model", folder / "run" / "model", "--data", args.data / TWEETS]
     predict = [args.octavo, "predict", *flags, "--platform", "cpu", "--out", folder / "ours.csv"]
     run(*predict)  # Warms the cache.
-    rounds = defaultdict[str, list[Figures]](list)
-    for _ in range(args.rounds):
+    with (folder / "ours.csv").open(newline="") as file:
+        labels = [row["label"] for row in csv.DictReader(file)]
+
+    def with_octavo() -> Figures:
         start = time.perf_counter()
         run(*predict)
-        seconds = time.perf_counter() - start
-        with (folder / "ours.csv").open(newline="") as file:
-            labels = [row["label"] for row in csv.DictReader(file)]
-        note(rounds, OCTAVO, {"speed": len(labels) / seconds, "agreement": 100})
-        for engine in ("transformers", "onnxruntime"):
-            run(*script("predict_job.py"), *flags, "--engine", engine, "--out", folder / "theirs")
-            theirs = read_events(folder / "theirs", "predicted")[-1]
-            same = statistics.fmean(a == b for a, b in zip(labels, theirs["labels"], strict=True))
-            note(
-                rounds, engine, {"speed": len(labels) / theirs["seconds"], "agreement": 100 * same}
-            )
+        return {"speed": len(labels) / (time.perf_counter() - start), "agreement": 100}
+
+    def with_rival(engine: str) -> Figures:
+        run(*script("predict_job.py"), *flags, "--engine", engine, "--out", folder / "theirs")
+        theirs = read_events(folder / "theirs", "predicted")[-1]
+        same = statistics.fmean(a == b for a, b in zip(labels, theirs["labels"], strict=True))
+        return {"speed": len(labels) / theirs["seconds"], "agreement": 100 * same}
+
+    sides: dict[str, Callable[[], Figures]] = {OCTAVO: with_octavo}
+    for engine in ("onnxruntime", "transformers"):
+        if any(engine.endswith(end) for end in args.sides):
+            sides[engine] = partial(with_rival, engine)
+    rounds = defaultdict[str, list[Figures]](list)
+    for turn in range(args.rounds):
+        for name, side in in_turn(sides, turn):
+            note(rounds, name, side())
     columns = [
         ("Tweets a second", "speed", 0, False),
         ("Octavo over it", "speed", 2, True),
@@ -231,8 +251,8 @@ def main() -> None:
     parser.add_argument("--octavo", required=True, help="the program")
     parser.add_argument("--data", type=Path, required=True, help=f"holds {TWEETS} and {SQUAD}")
     parser.add_argument("--jobs", nargs="+", choices=names, default=names)
-    parser.add_argument("--sides", default="", help="only the rivals with this in their name")
-    parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--sides", nargs="+", default=[""], help="the ends of the rivals' names")
+    parser.add_argument("--rounds", type=int, default=5)
     args = parser.parse_args()
     for name in args.jobs:
         if not (path := args.data / (JOBS[name].train if name in JOBS else TWEETS)).exists():

@@ -18,7 +18,7 @@ foreach(header
     base/scores base/strings
     graph/dropout graph/fused graph/ops graph/tensor runtime/device_options
     table/read_options data/roles models/custom models/layers models/weights
-    job/options job/recipe_options job/declaration train/training cli/program)
+    job/options job/recipe_options job/declaration predict/loaded_model train/training cli/program)
   cmake_path(GET header PARENT_PATH folder)
   install(FILES src/${header}.h DESTINATION include/octavo/${folder})
 endforeach()

@@ -26,7 +26,7 @@ def page(described: dict[str, Any]) -> str:
     """A flag is listed once, under the commands in which it has that meaning and default."""
     commands = defaultdict[Row, list[str]](list)
     for command, flags in described["commands"].items():
-        for flag in flags:
+        for flag in flags if command != "serve" else []:  # That is for the package alone.
             commands[row_of(flag)].append(f"`{command}`")
     sections = defaultdict[str, list[Row]](list)
     for row, names in commands.items():

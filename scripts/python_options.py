@@ -19,7 +19,7 @@ Data = Any  # A path, a frame, a data set or a list of dicts; or a list of those
 Column = str | int
 Model = Any  # A name or a path; or for `train` and `plan`, a PyTorch module.
 '''
-COMMANDS = ["train", "plan", "evaluate", "predict", "blend", "inspect", "devices"]
+COMMANDS = ["train", "plan", "evaluate", "predict", "serve", "blend", "inspect", "devices"]
 OWN = {"json", "events", "loss"}  # The package sets these.
 DATA = {"train", "valid", "test", "data", "like"}
 BY_VALUE = {

@@ -8,3 +8,6 @@ target_link_libraries(own_head PRIVATE octavo::octavo)
 
 add_executable(own_loop own_loop.cc)
 target_link_libraries(own_loop PRIVATE octavo::octavo)
+
+add_executable(own_service own_service.cc)
+target_link_libraries(own_service PRIVATE octavo::octavo)

@@ -6,6 +6,7 @@ keywords are that command's flags, with underscores: see `octavo train --help`.
 
 from octavo._commands import blend, devices, evaluate, inspect, plan, predict, report, train
 from octavo._errors import Error, InputError
+from octavo._model import Model
 from octavo._process import STOP
 from octavo._run import Blend, Run
 
@@ -14,6 +15,7 @@ __all__ = [
     "Blend",
     "Error",
     "InputError",
+    "Model",
     "Run",
     "blend",
     "devices",

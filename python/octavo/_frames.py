@@ -1,6 +1,6 @@
 """Tables in memory, written out for the program. No library is imported but the table's own."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import IO, Any
 
 from octavo.helpers import convert
@@ -22,6 +22,14 @@ def is_pandas(value: Any) -> bool:
 def is_records(value: Any) -> bool:
     """As against a list of paths or of frames."""
     return isinstance(value, list | tuple) and (not value or isinstance(value[0], Mapping))
+
+
+def is_sequence(value: Any) -> bool:
+    """Of rows or texts, as against a table."""
+    return isinstance(value, Sequence | Iterator) or any(
+        comes_from(value, *kind)
+        for kind in [("numpy", "ndarray"), ("pandas", "Series"), ("polars", "Series")]
+    )
 
 
 def pandas_rows(frame: Any) -> Iterator[convert.Row]:

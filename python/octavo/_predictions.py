@@ -1,4 +1,4 @@
-"""A file of predictions as a DataFrame."""
+"""Predictions as a DataFrame."""
 
 from __future__ import annotations
 
@@ -41,7 +41,10 @@ def typed(column: Collection[str]) -> list[Any]:
 
 
 def read_rows(path: Path, data: Any) -> pandas.DataFrame:
-    rows = [json.loads(line) for line in path.read_bytes().splitlines()]
+    return as_frame([json.loads(line) for line in path.read_bytes().splitlines()], data)
+
+
+def as_frame(rows: list[dict[str, Any]], data: Any) -> pandas.DataFrame:
     labels = meanings({name for row in rows for name in row.get("scores", {})})
     are_names = {row.get("label") for row in rows} <= {None, *labels}  # Or choices' texts.
     for row in rows:

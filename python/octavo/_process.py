@@ -105,6 +105,13 @@ class Call(contextlib.ExitStack):
         return self.enter_context(tempfile.TemporaryFile())
 
     def run(self, command: str, options: Mapping[str, Any], *more: str) -> Outcome:
+        self.start(command, options, *more)
+        self.follow()
+        return Outcome(self._output.read(), self._folder)
+
+    def start(
+        self, command: str, options: Mapping[str, Any], *more: str, stdin: int = subprocess.DEVNULL
+    ) -> "subprocess.Popen[bytes]":
         display = self._display = choose_display()
         self._output, self._errors, self._events = (Tail(self._file()) for _ in range(3))
         if command not in ("devices", "report"):
@@ -119,9 +126,10 @@ class Call(contextlib.ExitStack):
         words = [program(), command, *self.arguments.flags(options), *more]
         handed = {
             "OCTAVO_FRAMES": json.dumps(self.arguments.frames),
-            "OCTAVO_PARENT": str(os.getpid()),
             "COLUMNS": str(shutil.get_terminal_size().columns),
         }
+        if stdin == subprocess.DEVNULL:  # Or else it ends when that is closed.
+            handed["OCTAVO_PARENT"] = str(os.getpid())
         if command not in ("devices", "report"):
             handed |= colab_token()
         descriptors = [self._events.file.fileno(), *self.arguments.frames.values()]
@@ -133,26 +141,30 @@ class Call(contextlib.ExitStack):
         # In a session of its own, it hears of an interrupt only from here, and so only once.
         self._child = subprocess.Popen(
             words,
-            stdin=subprocess.DEVNULL,
+            stdin=stdin,
             stdout=self._output.file,
             stderr=self._errors.file,
             pass_fds=descriptors,
             env=environment() | handed,
             start_new_session=True,
         )
+        return self._child
+
+    def follow(self, until: Callable[[], bool] = lambda: False) -> None:
+        """Shows what the program says until it ends, and raises its error."""
         try:
-            self._follow()
+            self._follow(until)
         except BaseException as cause:
             self._wind_down(cause)
             raise
         finally:
-            display.close()
-        self._check(self._child.returncode)
-        return Outcome(self._output.read(), self._folder)
+            self._display.close()
+        if self._child.returncode is not None:
+            self._check(self._child.returncode)
 
-    def _follow(self) -> None:
+    def _follow(self, is_enough: Callable[[], bool] = lambda: False) -> None:
         while True:
-            has_ended = self._child.poll() is not None
+            has_ended = self._child.poll() is not None or is_enough()
             *lines, self._torn_event = (self._torn_event + self._events.read()).split("\n")
             for event in map(json.loads, lines):
                 self._display.hear(event)
@@ -166,6 +178,11 @@ class Call(contextlib.ExitStack):
                 if has_ended:
                     return
                 self._answer()
+
+    def last_words(self) -> str:
+        """Of a program that nobody has followed to its end: a clause with its error, if it has one."""
+        error = ERROR.search(Tail(self._errors.file).read())
+        return f": {error[1].splitlines()[0]}" if error else ", perhaps for lack of memory"
 
     def _answer(self) -> None:
         """Waits a little for a question."""

@@ -18,7 +18,6 @@ constexpr int64_t kOneRowFineness = 128;
 constexpr int64_t kSlotUnit = 8;
 constexpr int64_t kSampledSteps = 512;
 constexpr int64_t kExaminedExamples = 500'000;
-constexpr int64_t kInferenceTokens = 2048;
 
 // Costs are counted in tokens. A micro-batch makes a pass over the weights and the gradients.
 constexpr double kMicroBatchCost = 64;
@@ -222,13 +221,20 @@ PackShape plan_inference(std::span<const int32_t> lengths, const PackLimits& lim
   // Four of the longest example, so that little is lost when the next one does not fit.
   const int64_t wanted =
       limits.is_gpu
-          ? limits.micro_batch_tokens
-          : std::max(kInferenceTokens,
+          ? limits.full_batch()
+          : std::max(limits.full_batch(),
                      4 * (limits.window > 0 ? std::min(longest, limits.window) : longest));
   PackShape shape = shape_for(std::min(wanted, divide_up(tokens, limits.devices)),
                               row_for(longest, limits), longest, limits);
   const int64_t expected = divide_up(shape.rows * shape.length * slots, tokens);
   shape.slots = bucket(std::clamp(expected + expected / 4, shape.slots, slots), kSlotUnit);
+  return shape;
+}
+
+PackShape plan_for_any_texts(int64_t tokens, int64_t slots, int64_t longest,
+                             const PackLimits& limits) {
+  PackShape shape = shape_for(tokens, row_for(longest, limits), longest, limits);
+  shape.slots = std::max(shape.slots, slots);
   return shape;
 }
 

@@ -15,6 +15,11 @@ struct PackLimits {
   int64_t micro_batch_tokens = 4096;
   bool is_gpu = false;
   int64_t window = 0;  // As in PackShape.
+
+  // The tokens on a device beyond which prediction gets no faster.
+  int64_t full_batch() const {
+    return is_gpu ? micro_batch_tokens : std::min<int64_t>(micro_batch_tokens, 2048);
+  }
 };
 
 // The figures of a run of over 500,000 examples are estimates, but a `most_micro_batches` of 1 is
@@ -38,5 +43,8 @@ PackPlan plan_training(std::vector<Course> runs, const PackLimits& limits);
 
 // A shape for examples that need not be grouped into steps.
 PackShape plan_inference(std::span<const int32_t> lengths, const PackLimits& limits);
+// A shape with so many tokens and slots on a device, for any examples up to the `longest`.
+PackShape plan_for_any_texts(int64_t tokens, int64_t slots, int64_t longest,
+                             const PackLimits& limits);
 
 }  // namespace octavo

@@ -7,17 +7,19 @@
 
 namespace octavo {
 
+void require_embedding(int32_t id, int64_t vocabulary_size) {
+  if (id >= 0 && id < vocabulary_size) return;
+  throw InputError(
+      "the tokenizer gives the id {}, but the model has only {} embeddings\n"
+      "use the model's own tokenizer, or resize its embeddings and save it again",
+      id, vocabulary_size);
+}
+
 UsedRows::UsedRows(const TokenStore& tokens, int64_t vocabulary_size, int32_t padding_id,
                    bool stays_whole)
     : rows_(vocabulary_size, -1) {
   const auto use = [&](int32_t id) {
-    // A device would clamp such an id without a word.
-    if (id < 0 || id >= vocabulary_size) {
-      throw InputError(
-          "the tokenizer gives the id {}, but the model has only {} embeddings\n"
-          "use the model's own tokenizer, or resize its embeddings and save it again",
-          id, vocabulary_size);
-    }
+    require_embedding(id, vocabulary_size);
     if (rows_[id] >= 0) return;
     rows_[id] = static_cast<int32_t>(ids_.size());
     ids_.push_back(id);

@@ -6,6 +6,9 @@
 
 namespace octavo {
 
+// Refuses an id beyond the table, which a device would clamp without a word.
+void require_embedding(int32_t id, int64_t vocabulary_size);
+
 class UsedRows {
  public:
   // The padding token has row 0, whether or not the data has it. But if the table `stays_whole`,

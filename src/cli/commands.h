@@ -62,6 +62,9 @@ Caller find_caller();
 // offsets. For a pair it prints the type ids too.
 void tokenize_lines(const std::string& model, const Events& events);
 
+// Loads a model, and answers the calls of the Python that has started this program.
+void serve(const InferenceOptions& options, Events& events);
+
 void print_devices(const DeviceOptions& options, bool as_json);
 
 // Writes one run's report, or a comparison of several, and prints its path. `out` may be empty.

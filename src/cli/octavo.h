@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cli/program.h"
+#include "predict/loaded_model.h"
 #include "train/training.h"
 
 #ifdef OCTAVO_HOME  // The CMake package says where it has installed the CPU plugin.

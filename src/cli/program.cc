@@ -101,7 +101,7 @@ class Commands {
     Words names;
     for (const CLI::App* command : app_.get_subcommands({})) {
       if (command->get_name() == name) return *command;
-      names.push_back(command->get_name());
+      if (!command->get_group().empty()) names.push_back(command->get_name());
     }
     throw InputError("{} is not a command\n{}see `{} --help`", quote(name), suggestion(name, names),
                      app_.get_name());
@@ -154,6 +154,10 @@ class Commands {
     });
     add_flags(predicting,
               concat({inference_.settings(), inference_.output_settings(), front_.settings()}));
+
+    CLI::App& serving =
+        add("serve", "For Python's octavo.Model", [this] { serve(inference_, events_); });
+    add_flags(*serving.group(""), concat({inference_.loading_settings(), front_.settings()}));
 
     CLI::App& planning =
         add("plan", "Tell what training would take, on a TPU too, without one", [this] {

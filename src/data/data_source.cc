@@ -238,7 +238,7 @@ Reading DataSource::read_anew(const Tokenizing* tokenizing, const Events& events
   Dataset& data = reading.data;
   events.begin(Phase::kReading, data.name);
   const SpoolCache cache;
-  const bool is_cached = tokenizing != nullptr && cache.folder().limit() > 0;
+  const bool is_cached = tokenizing != nullptr && caches_tokens() && cache.folder().limit() > 0;
   const std::string key = is_cached ? cache_key(*tokenizing) : "";
   std::optional<Json> facts = is_cached ? cache.read(key, data.spools()) : std::nullopt;
   reading.was_cached = facts.has_value();

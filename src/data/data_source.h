@@ -33,6 +33,8 @@ class DataSource {
   size_t width() const { return first().table.header().size(); }
   ColumnNames column_names() const { return first().names(); }
 
+  bool caches_tokens() const { return first().table.options().caches_tokens; }
+
   // In one pass, or from the token cache. Emits `reading`. Labels that are optional, and are all
   // blank or -1 as in many test files, are dropped.
   Reading read(const Tokenizing* tokenizing, const Events& events) const;

@@ -734,6 +734,16 @@ struct InferenceOptions : CommonOptions {
     return concat({own, files, data_settings(/*is_training=*/false), reading_settings(reading),
                    compute_settings()});
   }
+
+  // For a model that stays loaded, and reads no file.
+  SettingList loading_settings() {
+    SettingList all = settings();
+    const Names of_files{"--data",    "--header",   "--separator",
+                         "--quoting", "--encoding", "--skip-lines"};
+    std::erase_if(all,
+                  [&](const Setting& one) { return std::ranges::count(of_files, one.flag) > 0; });
+    return all;
+  }
 };
 
 struct PredictOptions : InferenceOptions {

@@ -177,7 +177,9 @@ Reading read_for(const DataSource& source, const Pretrained& model, const Trunca
   Hash identity;
   identity.add(to_line({or_null(normalize_tweets), is_version_1}));
   if (!new_tokens.empty()) identity.add(to_line(new_tokens));
-  for (const auto& [name, path] : model.tokenizer_files) identity.add(name).add_file(path);
+  if (source.caches_tokens()) {
+    for (const auto& [name, path] : model.tokenizer_files) identity.add(name).add_file(path);
+  }
   const Tokenizing tokenizing{model.tokenizer, identity.hex(), truncation};
   return source.read(&tokenizing, events);
 }

@@ -3,7 +3,7 @@
 #include <deque>
 #include <set>
 
-#include "predict/ensemble.h"
+#include "predict/file_pass.h"
 #include "tasks/predictions.h"
 #include "tasks/submission.h"
 
@@ -18,18 +18,18 @@ void write_submission(const PredictOptions& options, const Events& events) {
   }
   AtomicFile file(file_or_standard_output(options.out[0]));
   Session session(options, events);
-  const Ensemble models(options, Need::kNo, submission.id_column(), session);
-  submission.check(models.task(), models.split().data, events);
-  submission.write(models.task(), models.split().data, models.estimate(), file);
+  const FilePass pass(options, Need::kNo, submission.id_column(), session);
+  submission.check(pass.task(), pass.split().data, events);
+  submission.write(pass.task(), pass.split().data, pass.estimate(), file);
 }
 
 }  // namespace
 
 Scores evaluate(const InferenceOptions& options, const Events& events) {
   Session session(options, events);
-  const Ensemble models(options, Need::kYes, "", session);
-  if (const auto line = models.task().doubt_on_scoring(models.split())) events.note(*line);
-  Scores scores = score(models.task(), models.split(), models.estimate());
+  const FilePass pass(options, Need::kYes, "", session);
+  if (const auto line = pass.task().doubt_on_scoring(pass.split())) events.note(*line);
+  Scores scores = score(pass.task(), pass.split(), pass.estimate());
   events.emit(event::Scored{scores});
   return scores;
 }
@@ -53,10 +53,10 @@ void predict(const PredictOptions& options, const Events& events) {
       std::ranges::count(options.out, PredictionFile::Format::kAnswers,
                          PredictionFile::format_of) == 0;
   Session session(options, events);
-  const Ensemble models(in_order, Need::kNo, "", session);
-  for (const PredictionFile& file : files) file.check(models.task(), models.split().data);
-  for (PredictionFile& file : files) file.begin(models.task(), models.split().data);
-  models.estimate([&](const Dataset& slice, const Estimates& estimates) {
+  const FilePass pass(in_order, Need::kNo, "", session);
+  for (const PredictionFile& file : files) file.check(pass.task(), pass.split().data);
+  for (PredictionFile& file : files) file.begin(pass.task(), pass.split().data);
+  pass.estimate([&](const Dataset& slice, const Estimates& estimates) {
     for (PredictionFile& file : files) file.add(slice, estimates);
   });
   for (PredictionFile& file : files) file.finish();

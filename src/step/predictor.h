@@ -8,6 +8,27 @@
 
 namespace octavo {
 
+// A compiled `predict`, and what it takes.
+struct PredictProgram {
+  Executable run;
+  PackShape shape;
+  Names reads;
+};
+
+// A model on the devices, with the rows of its word table that are there.
+struct UploadedModel {
+  const ModelConfig& config;
+  const UsedRows& rows;
+  const Named<Buffer>& weights;
+};
+
+// The logits of each example, or of each token if the head does not pool. `program_from` gives the
+// program for the micro-batch that begins with an example. Emits `predicting`, from `before` on,
+// and may throw Interrupted.
+Matrix<float> compute_logits(const Session& session, const UploadedModel& model,
+                             const TokenStore& tokens, event::Predicting before,
+                             const std::function<const PredictProgram&(int64_t)>& program_from);
+
 class Predictor {
  public:
   // Starts to compile in the background. `session` and `tokens` must outlive this object.
@@ -22,8 +43,7 @@ class Predictor {
 
   void wait_for_program();
 
-  // The logits of each example, or of each token if the head does not pool. Emits `predicting`, and
-  // may throw Interrupted.
+  // As compute_logits.
   Matrix<float> operator()(const Named<Buffer>& weights) {
     return (*this)(weights, tokens_, {0, tokens_.size()});
   }
@@ -38,15 +58,12 @@ class Predictor {
   }
 
  private:
-  void collect(const Layout& layout, const Buffer& output, const TokenStore& part,
-               Matrix<float>& logits) const;
-
   Session& session_;
   ModelConfig config_;
   const TokenStore& tokens_;
   UsedRows rows_;
   std::optional<PredictionCompilation<Session>> compilation_;  // None without an example.
-  std::optional<Executable> program_;
+  std::optional<PredictProgram> program_;
 };
 
 }  // namespace octavo

@@ -38,6 +38,8 @@ int64_t frozen_layers(const ModelSpec& model) {
   return 0;
 }
 
+}  // namespace
+
 PackLimits inference_limits(const CommonOptions& options, const Hardware& hardware,
                             const ModelConfig& config) {
   const bool is_gpu = hardware.target.is_gpu;
@@ -49,7 +51,6 @@ PackLimits inference_limits(const CommonOptions& options, const Hardware& hardwa
           .window = config.window};
 }
 
-// Whether the layers should be a loop, for work of so many operations.
 bool prefers_loop(const CommonOptions& options, const Hardware& hardware, const ModelConfig& config,
                   double flops) {
   if (config.head.module && config.head.module->needs_each_layer()) return false;
@@ -65,8 +66,6 @@ bool prefers_loop(const CommonOptions& options, const Hardware& hardware, const 
   return kAddedPasses * flops / peak <
          kCompileSecondsSavedALayer * static_cast<double>(config.layers.size());
 }
-
-}  // namespace
 
 Prediction one_pass(ModelConfig config, const TokenStore& tokens, const CommonOptions& options,
                     const Hardware& hardware) {

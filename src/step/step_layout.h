@@ -16,6 +16,12 @@ struct Prediction {
   int64_t bytes_beside = 0;  // What a device holds meanwhile for other work.
 };
 
+PackLimits inference_limits(const CommonOptions& options, const Hardware& hardware,
+                            const ModelConfig& config);
+// Whether the layers should be a loop, for work of so many operations.
+bool prefers_loop(const CommonOptions& options, const Hardware& hardware, const ModelConfig& config,
+                  double flops);
+
 // For a single pass over `tokens`, with the devices to itself.
 Prediction one_pass(ModelConfig config, const TokenStore& tokens, const CommonOptions& options,
                     const Hardware& hardware);

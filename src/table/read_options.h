@@ -15,6 +15,7 @@ struct ReadOptions {
   std::optional<int64_t> skip_lines;
   bool skip_bad_rows = false;
   bool keeps_empty_rows = false;  // Such as ",,", where each row must get a prediction.
+  bool caches_tokens = true;
   // As a run of version 1 has read them: a list may have any header, and a title is not read.
   bool is_version_1 = false;
   std::vector<std::string> names;  // Of columns that the user or a model expects.

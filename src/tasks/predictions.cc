@@ -138,9 +138,7 @@ void PredictionFile::put(std::string_view id, const Json& prediction) {
     file_.write(fmt::format("{}\n  {}: {}", row_ > 0 ? "," : "", to_line(id),
                             to_line(prediction["answer"])));
   } else if (format_ == Format::kLines) {
-    Json line = id_name.empty() ? Json::object() : Json{{id_name, id}};
-    line.update(prediction);
-    file_.write(to_line(line) + "\n");
+    file_.write(to_line(with_id(*data_, id, prediction)) + "\n");
   } else {
     Names fields = csv_fields(prediction, blank_);
     if (!id_name.empty()) fields.emplace(fields.begin(), id);
@@ -148,6 +146,12 @@ void PredictionFile::put(std::string_view id, const Json& prediction) {
     // A blank line would not be read as a row.
     file_.write(fields == std::vector<std::string>{""} ? "\"\"\n" : csv_record(fields));
   }
+}
+
+Json with_id(const Dataset& data, std::string_view id, const Json& prediction) {
+  Json row = data.columns.id.empty() ? Json::object() : Json{{data.columns.id, id}};
+  row.update(prediction);
+  return row;
 }
 
 std::string to_field(const Json& value) {

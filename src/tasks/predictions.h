@@ -53,6 +53,9 @@ inline fs::path file_or_standard_output(const fs::path& path) {
   return path == "-" ? "/dev/stdout" : path;
 }
 
+// A prediction as JSON Lines has it: after the row's id, if the data has a column of them.
+Json with_id(const Dataset& data, std::string_view id, const Json& prediction);
+
 // A member of a prediction as a CSV field. Numbers keep their full precision, and a list of names
 // gets commas.
 std::string to_field(const Json& value);

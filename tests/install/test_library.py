@@ -102,3 +102,11 @@ def test_a_loop_of_ones_own_takes_trains_steps(built, tmp_path):
     assert "not a model of Octavo's" in own_loop(run.folder, "--max-steps", "1").stderr
     assert Run(run.folder, "").summary["status"] == "done"
     assert "has diverged" in own_loop(tmp_path / "nan", "--learning-rate", "1e30").stderr
+
+
+def test_a_loaded_model_gives_what_predict_does(built, tmp_path):
+    run = train(TINY, tmp_path / "run", max_steps=1)
+    texts = "".join(text + "\n" for text, _ in samples.messages(VALID))
+    output = subprocess.check_output([built / "own_service", run.model], input=texts, text=True)
+    scores = [list(json.loads(line)["scores"].values()) for line in output.splitlines()]
+    np.testing.assert_allclose(scores, predict(run.model, VALID, tmp_path / "p.csv"), atol=1e-5)

@@ -95,6 +95,13 @@ class Job:
             targets = targets.float() if self.case.flat_targets else targets.float()[:, None]
         return self.case.loss(outputs, targets)
 
+    def assert_stays_loaded(self, run):
+        expected = octavo.predict(model=run.model, data=self.data).select_dtypes(float)
+        with octavo.Model(run, micro_batch_tokens=64) as model:
+            for count in (1, len(expected)):
+                actual = model.predict(read_csv(self.data)[:count]).select_dtypes(float)
+                np.testing.assert_allclose(actual, expected[:count], rtol=1e-5, atol=1e-5)
+
     def assert_predicts_as(self, run, module):
         outputs = self.outputs(module, self.examples).detach().reshape(len(self.examples), -1)
         rows = predict_lines(run.model, self.data, self.folder)
@@ -125,6 +132,7 @@ def test_logits_and_every_gradient(name, layout, tmp_path, record_property):
     job = Job(name, tmp_path).without_dropout()
     run = job.train(max_steps=1, max_grad_norm=0, **LAYOUTS[layout])  # At a rate of 0.
     job.assert_predicts_as(run, job.module)
+    job.assert_stays_loaded(run)
     notes = [event["text"] for event in run.events if event["event"] == "note"]
     assert any("reads padded positions" in note for note in notes) == job.case.reads_padding
 

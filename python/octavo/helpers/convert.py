@@ -59,7 +59,7 @@ def describe(out: IO[bytes], kind: str, **facts: Any) -> None:
 
 
 def write_rows(
-    out: IO[bytes], kind: str, rows: Iterable[Row], classes: Classes | None = None
+    out: IO[bytes], kind: str, rows: Iterable[Any], classes: Classes | None = None
 ) -> None:
     describe(out, kind, classes=classes or {})
     for row in rows:
