@@ -1,6 +1,6 @@
 """Tables in memory, written out for the program. No library is imported but the table's own."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from typing import IO, Any
 
 from octavo.helpers import convert
@@ -24,11 +24,9 @@ def is_records(value: Any) -> bool:
     return isinstance(value, list | tuple) and (not value or isinstance(value[0], Mapping))
 
 
-def is_sequence(value: Any) -> bool:
-    """Of rows or texts, as against a table."""
-    return isinstance(value, Sequence | Iterator) or any(
-        comes_from(value, *kind)
-        for kind in [("numpy", "ndarray"), ("pandas", "Series"), ("polars", "Series")]
+def has_columns(value: Any) -> bool:
+    return isinstance(value, Mapping) or any(
+        hasattr(type(value), name) for name in ("columns", "column_names")
     )
 
 

@@ -9,7 +9,7 @@ import os
 import socket
 import subprocess
 import weakref
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any
 
 from octavo import _frames
@@ -128,16 +128,21 @@ def as_array(data: Any) -> bytes:
         raise InputError(
             f"{os.fspath(data)} is a path\npass it to octavo.predict, or pass its rows"
         )
-    if isinstance(data, Mapping) and any(isinstance(cell, str) for cell in data.values()):
+    is_one_row = isinstance(data, Mapping) and any(isinstance(cell, str) for cell in data.values())
+    if is_one_row or isinstance(data, str | bytes):
         data = [data]
     lines = io.BytesIO()
     try:
-        if isinstance(data, str):
-            convert.write_rows(lines, "texts", [data])
-        elif _frames.is_sequence(data):
-            convert.write_rows(lines, "texts", data)
-        else:
+        if _frames.has_columns(data):
             _frames.write_frame(lines, data)
+        elif isinstance(data, Iterable) and not isinstance(data, set):
+            convert.write_rows(
+                lines, "rows", data.to_pylist() if hasattr(data, "to_pylist") else data
+            )
+        else:
+            raise ValueError(
+                f"it is a {type(data).__name__}\ngive a text, a list of them, or a table"
+            )
     except ValueError as error:
         raise InputError(f"<data> cannot be read: {error}") from None
     return b"[" + b",".join(lines.getvalue().splitlines()[1:]) + b"]"

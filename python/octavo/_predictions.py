@@ -99,7 +99,7 @@ def aligned(predictions: pandas.DataFrame, data: Any) -> pandas.DataFrame:
     if not parts or not all(map(is_pandas, parts)):
         return predictions
     frame = pandas.concat(parts) if len(parts) > 1 else parts[0]
-    if len(frame) != len(predictions):
+    if len(frame) != len(predictions) or predictions.empty:
         return predictions
     predictions.index = frame.index
     first = predictions.columns[0]

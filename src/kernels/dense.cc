@@ -22,7 +22,8 @@ struct Pace {
 };
 // Deep slices spare passes over the result. But a transposed a is gathered again for each block, so
 // there they are shallow, and leave room for wide blocks.
-constexpr Pace kDirect{768, 2 * kTileRows}, kTransposed{208, 48};
+constexpr Pace kDirect = kLanes >= 16 ? Pace{384, 4 * kTileRows} : Pace{768, 2 * kTileRows};
+constexpr Pace kTransposed{208, 48};
 
 void add_lines(View x, std::vector<const float*>& lines) {
   if (x.column_stride != 1) x = x.transposed();

@@ -7,11 +7,11 @@
 #define OCTAVO_KERNELS_SIMD_INL_H
 #endif
 
-#include <hwy/contrib/math/math-inl.h>
 #include <hwy/highway.h>
 
 #include <algorithm>
 #include <array>
+#include <numbers>
 
 #include "base/arithmetic.h"
 #include "kernels/workers.h"
@@ -30,9 +30,21 @@ HWY_INLINE Floats load(const float* from) { return hn::LoadU(kF32, from); }
 HWY_INLINE void store(Floats values, float* to) { hn::StoreU(values, kF32, to); }
 HWY_INLINE float sum_of(Floats values) { return hn::GetLane(hn::SumOfLanes(kF32, values)); }
 
-// e^x, or 0 where that is negligible. It is never subnormal, which would be slow to multiply.
+// e^x for x up to 0, or 0 where that is negligible. It is never subnormal, which would be slow to
+// multiply. In that range it needs half the instructions of Highway's own.
 HWY_INLINE Floats exp_or_zero(Floats x) {
-  return hn::IfThenZeroElse(x < splat(-60), hn::Exp(kF32, x));
+  // x = n ln 2 + r. In the sum with kRounder, n is whole, and lies in the lowest bits.
+  constexpr float kRounder = 0x1.8p23F, kLn2 = 0.693359375F, kRestOfLn2 = -2.12194440e-4F;
+  const Floats sum = hn::MulAdd(x, splat(std::numbers::log2e_v<float>), splat(kRounder + 127));
+  const Floats n = sum - splat(kRounder + 127);
+  const Floats r = hn::NegMulAdd(n, splat(kRestOfLn2), hn::NegMulAdd(n, splat(kLn2), x));
+  Floats series = splat(0.00831252505F);  // Fitted to e^r, which it misses by at most 1.1e-7 of it.
+  for (const float term : {0.0418901134F, 0.166671145F, 0.499992318F, 1.0F, 1.0F}) {
+    series = hn::MulAdd(series, r, splat(term));
+  }
+  const hn::RebindToUnsigned<decltype(kF32)> bits;
+  const Floats power_of_two = hn::BitCast(kF32, hn::ShiftLeft<23>(hn::BitCast(bits, sum)));
+  return hn::IfThenZeroElse(x < splat(-60), series * power_of_two);
 }
 
 // A vector's place in some arrays of one length. A loop's body takes either kind, as `auto at`.

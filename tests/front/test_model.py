@@ -14,6 +14,7 @@ from pathlib import Path
 import numpy as np
 import pandas
 import polars
+import pyarrow as pa
 import pytest
 
 import octavo
@@ -73,13 +74,23 @@ def test_every_size_gives_what_predict_does(from_files, model, expected):
 
 
 def test_texts_come_in_any_container(model, expected):
-    containers = [tuple, iter, np.array, pandas.Series, polars.Series]
+    containers = [
+        tuple,
+        iter,
+        np.array,
+        pandas.Series,
+        pandas.Index,
+        pandas.array,
+        polars.Series,
+        pa.array,
+    ]
     containers += [lambda texts: {"text": texts}, lambda texts: [{"text": one} for one in texts]]
     for container in containers:
         assert_same(model.predict(container(TEXTS[:3])), expected[:3])
     assert_same(model.predict(TEXTS[0]), expected[:1])
     assert_same(model.predict({"text": TEXTS[0]}), expected[:1])
     assert model.predict([]).empty
+    assert model.predict(pandas.DataFrame({"text": []})).empty
 
 
 def test_a_frame_keeps_its_index_and_ids(from_files, model, valid_frame):
