@@ -6,6 +6,7 @@
 #include "base/error.h"
 #include "graph/autodiff.h"
 #include "graph/ops.h"
+#include "graph/portable.h"
 #include "graph/program.h"
 
 namespace octavo {
@@ -151,6 +152,10 @@ Scanned scan(const std::function<Scanned(const Tensors& carry, const Tensors& sl
     if (shapes_of(next.carry) != shapes_of(carry)) throw Error("scan: the carry changed its shape");
     return concat({next.carry, next.outputs});
   });
+  if (is_portable()) {
+    TensorReader results(whole_scan(traced, carry, xs));
+    return {.carry = results.take(carry.size()), .outputs = results.rest()};
+  }
   const Tensors constants(traced.parameters.begin() + std::ssize(shapes), traced.parameters.end());
 
   const size_t carries = carry.size();

@@ -4,6 +4,7 @@
 
 #include "graph/autodiff.h"
 #include "graph/kernel_call.h"
+#include "graph/portable.h"
 #include "graph/program.h"
 
 namespace octavo {
@@ -55,6 +56,7 @@ Tensor dense(const Tensor& x, const Tensor& weight, const Tensor& bias) {
 }
 
 Tensor gelu(const Tensor& x) {
+  if (is_portable()) return kept_whole(kGeluOp, {x});
   if (use_kernel(x)) return differentiable_kernel("gelu", {x}, x.shape());
   // With a rule of its own, a loop keeps x alone for the gradient.
   return with_rule({x * normal_below(x)}, {x}, [](auto& x, auto&, auto& dy) {
@@ -63,6 +65,7 @@ Tensor gelu(const Tensor& x) {
 }
 
 Tensor tanh_gelu(const Tensor& x) {
+  if (is_portable()) return kept_whole(kTanhGeluOp, {x});
   constexpr double kSlope = std::numbers::sqrt2 * std::numbers::inv_sqrtpi, kBend = 0.044715;
   const auto gate = [](const Tensor& x) {
     return 0.5 + 0.5 * tanh(kSlope * x * (1 + kBend * x * x));
@@ -79,12 +82,14 @@ Tensor layer_norm(const Tensor& x, const Tensor& scale, const Tensor& bias, floa
   if (use_kernel(x)) {
     return differentiable_kernel("layer_norm", {x, scale, bias}, x.shape(), {{"epsilon", epsilon}});
   }
+  if (is_portable()) return kept_whole(kLayerNormOp, {x, scale, bias}, epsilon);
   return normalise(x, epsilon) * scale + bias;
 }
 
 Tensor less_row_max(const Tensor& x) { return x - stop_gradient(row_max(x)); }
 
 Tensor softmax(const Tensor& x) {
+  if (is_portable()) return kept_whole(kSoftmaxOp, {x});
   const Tensor weights = exp(less_row_max(x));
   return weights / row_sum(weights);
 }

@@ -5,6 +5,7 @@
 #include "graph/dropout_hash.h"
 #include "graph/fused.h"
 #include "graph/kernel_call.h"
+#include "graph/portable.h"
 
 namespace octavo {
 namespace {
@@ -49,6 +50,7 @@ Tensor attend_in_rows(const Tensor& unmasked, const Tensor& v, const AttentionMa
     visible = visible & less(abs(offset), static_cast<double>(mask.reach + 1));
   }
   const Tensor scores = unmasked + select(visible, full({unmasked.type(), {}}, 0), kMasked);
+  if (is_portable()) return product("rhqk,rkhs->rqhs", softmax(scores), v);
   Tensor weights = exp(less_row_max(scores));
   const Tensor totals = transpose(row_sum(weights), {0, 2, 1, 3});
   if (dropout.rate > 0) {

@@ -1,6 +1,7 @@
 // What the first layer gets: a vector for each token, and for each distance between two.
 #include "base/arithmetic.h"
 #include "graph/autodiff.h"
+#include "graph/portable.h"
 #include "models/encoder.h"
 
 namespace octavo {
@@ -60,12 +61,18 @@ Distances Embeddings::distances(int64_t row_length, bool from_queries) const {
   if (!relative_table_) return {};
   const int64_t longest = config_.form.longest > 0 ? bucket(config_.form.longest, 8) : row_length;
   const int64_t n = config_.attended(std::min(longest, row_length));
+  // A portable graph serves every length, so it takes the middle of the list for the longest.
+  const int64_t listed = is_portable() ? config_.longest() : n;
   std::vector<int32_t> numbers;
-  for (int64_t ahead = 1 - n; ahead < n; ++ahead) {
+  for (int64_t ahead = 1 - listed; ahead < listed; ++ahead) {
     const int64_t query_after_key = from_queries ? -ahead : ahead;
     numbers.push_back(static_cast<int32_t>(config_.relative.row_of(query_after_key)));
   }
-  const Tensor rows = integers(numbers);
+  Tensor rows = integers(numbers);
+  if (is_portable()) {
+    const Tensor middle = iota(DType::kI32, 2 * n - 1) + static_cast<double>(listed - n);
+    rows = reshape(take_rows(unsqueeze(rows, -1), middle), {-1});
+  }
   return {rows, relative_norm_(take_rows(relative_table_, rows))};
 }
 

@@ -5,6 +5,7 @@
 
 #include "base/error.h"
 #include "batch/masking.h"
+#include "graph/portable.h"
 #include "models/module_head.h"
 #include "models/word_head.h"
 
@@ -102,6 +103,7 @@ Tensor Model::logits(const Batch& batch, const Noise& noise) const {
   }
   const Tensor x = encoder_.all_tokens(batch, noise.fork(0));
   if (config_.head.kind == HeadKind::kWords) {
+    if (is_portable()) return dense(transform(x), encoder_.word_table(), output_.bias);
     return score_guesses(transform(pick(x, batch.fields["picks"])), encoder_.word_table(),
                          output_.bias, batch);
   }

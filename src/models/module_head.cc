@@ -2,6 +2,7 @@
 
 #include "base/hash.h"
 #include "graph/autodiff.h"
+#include "graph/portable.h"
 #include "models/model.h"
 
 namespace octavo {
@@ -148,7 +149,9 @@ Tensors ModuleHead::take(const Weights& weights) const {
 Tensor ModuleHead::operator()(const Tensors& weights, const Tensors& states, const Batch& batch,
                               int64_t longest, const Noise& slots, bool is_training) const {
   const int64_t examples = batch.first_tokens.dim(0);
-  const int64_t length = std::max(TracedGraph::kLeastLength, bucket(longest, 8));
+  // A portable graph's sizes must grow smoothly with the length.
+  const int64_t length = is_portable() ? longest + TracedGraph::kLeastLength
+                                       : std::max(TracedGraph::kLeastLength, bucket(longest, 8));
   const Unpacked texts(batch, length);
   const auto input = [&](const std::string& name, int64_t index) {
     if (name == "weight") return widen(weights.at(index));

@@ -1,0 +1,53 @@
+#include "graph/portable.h"
+
+#include <utility>
+
+namespace octavo {
+namespace {
+
+thread_local bool traces_portably = false;
+
+class PortableScope {
+ public:
+  PortableScope() : outer_(std::exchange(traces_portably, true)) {}
+  PortableScope(const PortableScope&) = delete;
+  PortableScope& operator=(const PortableScope&) = delete;
+  ~PortableScope() { traces_portably = outer_; }
+
+ private:
+  bool outer_;
+};
+
+}  // namespace
+
+Function trace_portable(const std::vector<Shape>& shapes,
+                        const std::function<Tensors(const Tensors&)>& body) {
+  const PortableScope scope;
+  return trace(shapes, body);
+}
+
+bool is_portable() { return traces_portably; }
+
+Tensor kept_whole(const char* op, const Tensors& inputs, float setting) {
+  return add_node({.op = op,
+                   .inputs = inputs,
+                   .shapes = {inputs[0].shape()},
+                   .attributes = fmt::to_string(setting)})[0];
+}
+
+Tensors whole_scan(const Function& step, const Tensors& carry, const Tensors& xs) {
+  std::vector<Shape> shapes = shapes_of(step.results);
+  for (size_t i = carry.size(); i < shapes.size(); ++i) {
+    shapes[i].dims.insert(shapes[i].dims.begin(), xs[0].dim(0));
+  }
+  const Tensors captured(step.parameters.begin() + std::ssize(carry) + std::ssize(xs),
+                         step.parameters.end());
+  return add_node(
+      {.op = kScanOp,
+       .inputs = concat({carry, xs, captured}),
+       .shapes = shapes,
+       .attributes = fmt::format("carries = [{}], slices = [{}]", carry.size(), xs.size()),
+       .regions = {step}});
+}
+
+}  // namespace octavo
