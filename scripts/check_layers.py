@@ -7,7 +7,7 @@ from pathlib import Path
 
 LAYERS = [
     *["base", "graph", "kernels", "cuda", "runtime", "text", "hub", "table", "data", "batch"],
-    *["models", "tasks", "job", "optim", "step", "plan", "predict"],
+    *["models", "onnx", "tasks", "job", "optim", "step", "plan", "predict", "export"],
     *["run", "hosts", "train", "report", "cli"],
 ]
 

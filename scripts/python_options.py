@@ -19,7 +19,7 @@ Data = Any  # A path, a frame, a data set or a list of dicts; or a list of those
 Column = str | int
 Model = Any  # A name or a path; or for `train` and `plan`, a PyTorch module.
 '''
-COMMANDS = ["train", "plan", "evaluate", "predict", "serve", "blend", "inspect", "devices"]
+COMMANDS = ["train", "plan", "evaluate", "predict", "export", "push", "blend", "inspect", "devices"]
 OWN = {"json", "events", "loss"}  # The package sets these.
 DATA = {"train", "valid", "test", "data", "like"}
 BY_VALUE = {
@@ -56,7 +56,9 @@ def source(described: dict[str, Any]) -> str:
     text += "\n\nclass TrainerArguments(TypedDict, total=False):\n"
     text += "".join(f"    {name}: Any\n" for name in sorted([*described["trainer"], "peft_config"]))
     for command in COMMANDS:
-        base = "TypedDict" if command in ("blend", "devices") else "TrainerArguments"
+        base = (
+            "TypedDict" if command in ("export", "push", "blend", "devices") else "TrainerArguments"
+        )
         text += f"\n\nclass {command.title()}({base}, total=False):\n"
         for flag in described["commands"][command]:
             if flag["name"] not in OWN:

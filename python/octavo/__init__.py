@@ -4,7 +4,18 @@ Each function runs the `octavo` program as a child process, so Python never owns
 keywords are that command's flags, with underscores: see `octavo train --help`.
 """
 
-from octavo._commands import blend, devices, evaluate, inspect, plan, predict, report, train
+from octavo._commands import (
+    blend,
+    devices,
+    evaluate,
+    export,
+    inspect,
+    plan,
+    predict,
+    push,
+    report,
+    train,
+)
 from octavo._errors import Error, InputError
 from octavo._model import Model
 from octavo._process import STOP
@@ -20,9 +31,11 @@ __all__ = [
     "blend",
     "devices",
     "evaluate",
+    "export",
     "inspect",
     "plan",
     "predict",
+    "push",
     "report",
     "train",
 ]

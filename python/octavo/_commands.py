@@ -106,6 +106,21 @@ def evaluate(**options: Unpack[_options.Evaluate]) -> Json:
         return dict(json.loads(call.run("evaluate", options).output))
 
 
+def export(**options: Unpack[_options.Export]) -> Json:
+    """Writes `model` for ONNX Runtime into the folder `out`, and tells how the two compare there.
+
+    With labelled `data`, the result has the `metrics` of both.
+    """
+    with Call() as call:
+        return dict(json.loads(call.run("export", options).output))
+
+
+def push(**options: Unpack[_options.Push]) -> Json:
+    """Uploads the folder `model` to `repo` on the Hub, which is private unless `public` is true."""
+    with Call() as call:
+        return dict(json.loads(call.run("push", options).output))
+
+
 def plan(
     *,
     loss: Any = None,

@@ -500,9 +500,14 @@ class Predict(TrainerArguments, total=False):
     progress: Literal["auto", "bar", "lines", "json", "off"] | None
 
 
-class Serve(TrainerArguments, total=False):
-    model: Path | Sequence[Path] | None
-    threshold: float | None
+class Export(TypedDict, total=False):
+    model: Model | None
+    format: str | None
+    quantize: Literal["none", "int8"] | None
+    external_data: bool | None
+    out: Path | None
+    overwrite: bool | None
+    data: Data | None
     task: Task | None
     text: Column | None
     text_pair: Column | None
@@ -517,18 +522,22 @@ class Serve(TrainerArguments, total=False):
     stride: int | None
     max_windows: int | None
     max_answer_length: int | None
+    header: Literal["auto", "yes", "no"] | None
+    separator: str | None
+    quoting: Literal["auto", "on", "off", "single"] | None
+    encoding: str | None
+    skip_lines: int | None
     skip_bad_rows: bool | None
-    platform: Literal["auto", "tpu", "cuda", "cpu"] | None
-    devices: int | None
-    hosts: int | None
-    plugin: Path | None
-    precision: Literal["auto", "fp32", "bf16", "fp16"] | None
-    kernels: bool | None
-    deterministic: bool | None
-    compile_cache: bool | None
-    micro_batch_tokens: int | None
-    layers: Literal["auto", "loop", "unrolled"] | None
-    step_timeout: str | float | None
+    config: Path | Sequence[Path] | None
+    progress: Literal["auto", "bar", "lines", "json", "off"] | None
+
+
+class Push(TypedDict, total=False):
+    model: Model | None
+    repo: str | None
+    public: bool | None
+    base_model: str | None
+    dry_run: bool | None
     config: Path | Sequence[Path] | None
     progress: Literal["auto", "bar", "lines", "json", "off"] | None
 

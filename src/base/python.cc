@@ -54,12 +54,12 @@ pid_t start_python(const std::vector<std::string>& arguments, const std::vector<
 }
 
 void run_python(const std::vector<std::string>& arguments,
-                const std::function<void(std::string_view block)>& take) {
+                const std::function<void(std::string_view block)>& take, int input) {
   int ends[2] = {-1, -1};
   const File output(::pipe2(ends, O_CLOEXEC) == 0 ? ends[0] : -1, "a pipe");
   const File errors(::memfd_create("errors", MFD_CLOEXEC), "a file in memory");
   const pid_t child =
-      start_python(arguments, {-1, File(ends[1], "a pipe").descriptor(), errors.descriptor()});
+      start_python(arguments, {input, File(ends[1], "a pipe").descriptor(), errors.descriptor()});
   read_in_blocks(output.descriptor(), python(), take);
 
   int status = 0;

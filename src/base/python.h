@@ -21,7 +21,8 @@ std::string helper_script(std::string_view name);
 pid_t start_python(const std::vector<std::string>& arguments, const std::vector<int>& descriptors);
 
 // Hands on what Python prints. If that fails, throws an InputError with its standard error.
+// `input` is the descriptor of its standard input.
 void run_python(const std::vector<std::string>& arguments,
-                const std::function<void(std::string_view block)>& take);
+                const std::function<void(std::string_view block)>& take, int input = -1);
 
 }  // namespace octavo

@@ -14,6 +14,8 @@
 #include "cli/output.h"
 #include "cli/signals.h"
 #include "cli/watchdog.h"
+#include "export/export.h"
+#include "export/push.h"
 #include "job/inspect.h"
 #include "plan/plan.h"
 #include "predict/inference.h"
@@ -74,9 +76,10 @@ class Commands {
       : events_(events), app_("Fine-tunes Hugging Face encoders.", name) {
     app_.set_version_flag("--version", "octavo " OCTAVO_VERSION);
     app_.require_subcommand(0, 1);
-    training_.custom = planning_.custom = inference_.custom = custom;
+    training_.custom = planning_.custom = inference_.custom = exporting_.custom = custom;
     training_.caller = planning_.caller = find_caller();
     add_model_commands();
+    add_sharing_commands();
     add_other_commands();
     add_examples(app_);
     events_.observe(until_following(std::ref(narrator_)));
@@ -184,6 +187,16 @@ class Commands {
     add_json_flag(inspecting);
   }
 
+  void add_sharing_commands() {
+    CLI::App& exporting = add("export", "Write a model for ONNX Runtime, and check it there",
+                              [this] { print_result(to_line(export_onnx(exporting_, events_))); });
+    add_flags(exporting, concat({exporting_.export_settings(), front_.settings()}));
+
+    CLI::App& pushing = add("push", "Upload a model to the Hub, privately by default",
+                            [this] { print_result(to_line(push(pushing_, events_))); });
+    add_flags(pushing, concat({pushing_.settings(), front_.settings()}));
+  }
+
   void add_other_commands() {
     CLI::App& blending = add("blend", "Mix runs of folds, with weights fitted out of fold",
                              [this] { print_result(to_line(blend(blending_, events_))); });
@@ -229,6 +242,8 @@ class Commands {
   PlanOptions planning_;
   PredictOptions inference_;
   BlendOptions blending_;
+  ExportOptions exporting_;
+  PushOptions pushing_;
   FrontOptions front_;
   bool as_json_ = false;
   Paths runs_;

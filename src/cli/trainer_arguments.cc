@@ -113,7 +113,7 @@ constexpr Ignored kIgnored[] = {
      "there is no PyTorch here, and the step is always compiled"},
     {"hub_model_id hub_strategy hub_private_repo hub_always_push hub_revision hub_token "
      "push_to_hub_model_id push_to_hub_organization push_to_hub_token",
-     "nothing is uploaded"},
+     "a run uploads nothing; `octavo push` does"},
     {"project trackio_space_id trackio_bucket_id trackio_static_space_id",
      "WANDB_PROJECT names the project of --track wandb"}};
 
@@ -122,7 +122,8 @@ struct Refused {
   std::string_view names, values, cure;
 };
 constexpr Refused kRefused[] = {
-    {"push_to_hub", "", "when the run is done, upload its model with `hf upload NAME RUN/model`"},
+    {"push_to_hub", "",
+     "when the run is done, run `octavo push --model RUN/model --repo OWNER/NAME`"},
     {"resume_from_checkpoint", "true",
      "the same command resumes, and --resume-from RUN continues another folder's run; to go on "
      "from a checkpoint of Trainer's, give it as --model"},

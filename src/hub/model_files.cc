@@ -20,16 +20,6 @@ constexpr const char* kConfig = "config.json";
 constexpr const char* kWeights[] = {"model.safetensors", "model.safetensors.index.json",
                                     "pytorch_model.bin", "pytorch_model.bin.index.json"};
 
-// NAME or ORG/NAME.
-bool is_hub_name(std::string_view name) {
-  const auto is_allowed = [](unsigned char c) {
-    return std::isalnum(c) != 0 || c == '-' || c == '_' || c == '.' || c == '/';
-  };
-  return !name.empty() && std::ranges::all_of(name, is_allowed) &&
-         std::ranges::count(name, '/') <= 1 && name.find("..") == std::string_view::npos &&
-         name.front() != '/' && name.front() != '.' && name.back() != '/';
-}
-
 // It is safe as the last part of a path, and of an address.
 bool is_plain_name(std::string_view name) {
   return is_hub_name(name) && name.find('/') == std::string_view::npos;
@@ -82,6 +72,15 @@ std::string base_named_in(const Json& adapter_config) {
 }
 
 }  // namespace
+
+bool is_hub_name(std::string_view name) {
+  const auto is_allowed = [](unsigned char c) {
+    return std::isalnum(c) != 0 || c == '-' || c == '_' || c == '.' || c == '/';
+  };
+  return !name.empty() && std::ranges::all_of(name, is_allowed) &&
+         std::ranges::count(name, '/') <= 1 && name.find("..") == std::string_view::npos &&
+         name.front() != '/' && name.front() != '.' && name.back() != '/';
+}
 
 std::vector<fs::path> places_read_for(const std::string& model) {
   if (model.empty()) return {};
@@ -183,7 +182,9 @@ WeightFiles ModelFiles::weights() const {
     return {concat({adapted->find_weights(), {*own}}), folder_};
   }
   report_missing("model.safetensors or pytorch_model.bin",
-                 "load it in transformers, call save_pretrained, and give that folder");
+                 fs::exists(folder_ / "model.onnx")
+                     ? "it is for ONNX Runtime, so give the model that it was exported from"
+                     : "load it in transformers, call save_pretrained, and give that folder");
 }
 
 TokenizerFiles ModelFiles::tokenizer() const {

@@ -24,6 +24,9 @@ struct WeightFiles {
   fs::path adapter;               // Its folder, if there is one.
 };
 
+// NAME or ORG/NAME.
+bool is_hub_name(std::string_view name);
+
 // A model's folder or name, and that of its base if it is an adapter in a folder.
 std::vector<fs::path> places_read_for(const std::string& model);
 

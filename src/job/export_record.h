@@ -21,6 +21,9 @@ std::optional<Sweep> read_sweep(const fs::path& folder);
 // Writes `config` into `folder`, with a checksum of itself and of each file that is there.
 void seal_export(const fs::path& folder, Json config);
 
+// Makes a sealed config vouch for another text of one of its files.
+void record_text(Json& config, const std::string& name, std::string_view text);
+
 // Puts the checksum of its adapter, which lies elsewhere, into a model's config.
 void record_adapter(Json& config, const fs::path& adapter);
 

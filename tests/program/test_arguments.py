@@ -89,7 +89,7 @@ def test_trainers_arguments_keep_their_meaning(started, words, expected):
 @pytest.mark.parametrize(
     ("words", "cure"),
     [
-        ("--push_to_hub", "hf upload"),
+        ("--push_to_hub", "octavo push"),
         ("--optim adafactor", "the optimiser is AdamW"),
         ("--use_dora", "plain adapters"),
         ("--lr_scheduler_type polynomial", "--schedule linear, cosine or constant"),
