@@ -110,7 +110,7 @@ soak: build
 # Against transformers. The small form leaves out the large published models.
 parity: SLOW = --slow
 parity parity-small: build-tests
-	@scripts/setup.sh reference gpu
+	@scripts/setup.sh reference gpu optimum
 	OMP_NUM_THREADS=1 $(call pytest,reference,parity) $(SLOW) tests/parity
 
 lint: build

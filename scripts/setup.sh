@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Installs what is missing for each named purpose: build, test, tpu, gpu, front, lint, sanitize,
-# reference or bench.
+# reference, optimum or bench.
 # System packages come from apt, as root or through sudo. Everything else goes into .deps/.
 set -euo pipefail
 cd "$(dirname "$0")/.."
@@ -93,9 +93,14 @@ for purpose in "$@"; do
       ;;
     sanitize) system_packages clang libclang-rt-dev llvm ;; # llvm names the lines in a report.
     front | reference) python_environment "$purpose" ;;
+    optimum) # It needs transformers 4. These go before the reference's packages, and use the rest.
+      packages optimum optimum==2.1.0 optimum-onnx==0.1.0 transformers==4.57.6 tokenizers==0.22.2 \
+        huggingface_hub==0.36.2 requests==2.34.2 urllib3==2.8.1 certifi==2026.10.19.post1 \
+        charset-normalizer==3.5.3
+      ;;
     bench) python_environment bench reference ;; # So that PyTorch is installed once.
     *)
-      echo "error: unknown purpose '$purpose'; choose from build, test, tpu, gpu, front, lint, sanitize, reference, bench" >&2
+      echo "error: unknown purpose '$purpose'; choose from build, test, tpu, gpu, front, lint, sanitize, reference, optimum, bench" >&2
       exit 2
       ;;
   esac
