@@ -76,7 +76,7 @@ double Probe::difference(const fs::path& graph) const {
   return difference / largest;
 }
 
-Json compare_metrics(const Ensemble& scored, ModelConfig config, int64_t window,
+Json compare_metrics(const FilePass& scored, ModelConfig config, int64_t window,
                      const fs::path& graph) {
   const Task& task = scored.task();
   const Split& split = scored.split();

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "job/trained_model.h"
-#include "predict/ensemble.h"
+#include "predict/file_pass.h"
 
 namespace octavo {
 
@@ -24,7 +24,7 @@ class Probe {
 };
 
 // The metrics on a labelled file: `before`, `after` and their `change`. `window` is the data's.
-Json compare_metrics(const Ensemble& scored, ModelConfig config, int64_t window,
+Json compare_metrics(const FilePass& scored, ModelConfig config, int64_t window,
                      const fs::path& graph);
 
 }  // namespace octavo

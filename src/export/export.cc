@@ -128,7 +128,7 @@ Json export_onnx(ExportOptions options, const Events& events) {
   // An accelerator would round more than the graph does.
   options.devices = {.platform = "cpu", .precision = "fp32"};
   Session session(options, events);
-  std::optional<Ensemble> scored;
+  std::optional<FilePass> scored;
   if (!options.data.empty()) scored.emplace(options, Need::kYes, "", session);
 
   const fs::path graph = out.draft() / kGraphFile;

@@ -168,10 +168,11 @@ Graph::Pruned Graph::pruned(const std::vector<Port>& outputs) const {
   for (const Port& port : outputs) kept.reads.insert(port.name);
   const auto is_read = [&](const std::string& value) { return kept.reads.contains(value); };
   Names nodes;
-  for (auto step = scope_.steps.rbegin(); step != scope_.steps.rend(); ++step) {
-    if (std::ranges::none_of(step->results, is_read)) continue;
-    kept.reads.insert(step->reads.begin(), step->reads.end());
-    nodes.push_back(step->bytes);
+  for (size_t left = scope_.steps.size(); left > 0; --left) {
+    const Step& step = scope_.steps[left - 1];
+    if (std::ranges::none_of(step.results, is_read)) continue;
+    kept.reads.insert(step.reads.begin(), step.reads.end());
+    nodes.push_back(step.bytes);
   }
   std::ranges::reverse(nodes);
   kept.nodes = repeated(1, nodes);

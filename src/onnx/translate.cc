@@ -129,8 +129,9 @@ class Translator {
   // ---- Sources
 
   Value constant(const Traced& y) {
-    if (const std::optional<Size> size = y.varying_number())
+    if (const std::optional<Size> size = y.varying_number()) {
       return typed({shaper_.number(*size)}, y);
+    }
     const std::vector<double> all = y.elements();
     const Dims& dims = y.tensor().dims();
     return {y.tensor().type() == DType::kF32
@@ -209,7 +210,7 @@ class Translator {
 
   // New axes come first, so they would lie before the batch.
   Value broadcast(const Traced& y) {
-    const Value x = held(y)[0];
+    Value x = held(y)[0];
     if (!x.is_batched) return x;
     return shaper_.reshaped(x, concat({Sizes(y.tensor().rank() - x.dims.size(), kOne), x.dims}));
   }
