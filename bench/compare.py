@@ -63,6 +63,7 @@ class Side:
     flags: str
     timed_steps: int
     warm_up: int = 1
+    has_full_mkl: bool = False
 
     @property
     def steps(self) -> int:
@@ -74,10 +75,11 @@ JAX = "JAX, padded"
 SIDES = {
     OCTAVO: Side(None, "--epochs 1", 50),
     "Octavo, bf16": Side(None, "--epochs 1 --precision bf16", 50),
-    GROUPED: Side("trainer_job.py", "--grouped --save-every 51", 50),
-    "Trainer, default": Side("trainer_job.py", "", 12),
-    "Trainer, padded": Side("trainer_job.py", "--padded", 2),
-    COMPILED: Side("trainer_job.py", "--grouped --compile", 50, warm_up=3),
+    GROUPED: Side("trainer_job.py", "--grouped --save-every 51", 50, has_full_mkl=True),
+    "Trainer, grouped, as installed": Side("trainer_job.py", "--grouped --save-every 51", 50),
+    "Trainer, default": Side("trainer_job.py", "", 12, has_full_mkl=True),
+    "Trainer, padded": Side("trainer_job.py", "--padded", 2, has_full_mkl=True),
+    COMPILED: Side("trainer_job.py", "--grouped --compile", 50, warm_up=3, has_full_mkl=True),
     JAX: Side("jax_step.py", "", 2),
 }
 
@@ -91,6 +93,16 @@ def run(*command: str | Path, until: Callable[[], bool] = lambda: False) -> meas
     if ended.status != (STOPPED if ended.was_stopped else 0):
         sys.exit(f"{' '.join(map(str, command))} failed:\n{ended.output}")
     return ended
+
+
+def with_full_mkl(folder: Path) -> list[str]:
+    """A command's prefix. PyTorch's MKL keeps its best kernels for Intel's processors, and so runs
+    at 40% of its speed on a Zen 5. This answers its question about the maker, for a fair rival."""
+    source = """int mkl_serv_intel_cpu_true(void) { return 1; }
+                int mkl_serv_cpuiszen(void) { return 0; }"""
+    words = ["cc", "-shared", "-x", "c", "-", "-o", str(folder / "maker.so")]
+    subprocess.run(words, input=source, text=True, check=True)
+    return ["env", f"LD_PRELOAD={folder / 'maker.so'}"]
 
 
 def describe_devices(args: argparse.Namespace) -> Figures:
@@ -113,7 +125,8 @@ def train(args: argparse.Namespace, job: Job, side: Side, seed: int) -> Figures:
         out = Path(folder, "run")
         flags = [*flags_of(args, job, out), *side.flags.split(), "--seed", str(seed)]
         if side.script:
-            ended = run(*script(side.script), *flags, "--max-steps", str(side.steps))
+            prefix = with_full_mkl(Path(folder)) if side.has_full_mkl else []
+            ended = run(*prefix, *script(side.script), *flags, "--max-steps", str(side.steps))
         else:
             # A short run would hold fewer words than a whole epoch, and get a closer shape.
             ended = run(
@@ -224,7 +237,8 @@ def compare_prediction(args: argparse.Namespace, folder: Path) -> None:
         return {"speed": len(labels) / (time.perf_counter() - start), "agreement": 100}
 
     def with_rival(engine: str) -> Figures:
-        run(*script("predict_job.py"), *flags, "--engine", engine, "--out", folder / "theirs")
+        command = [*with_full_mkl(folder), *script("predict_job.py")]
+        run(*command, *flags, "--engine", engine, "--out", folder / "theirs")
         theirs = read_events(folder / "theirs", "predicted")[-1]
         same = statistics.fmean(a == b for a, b in zip(labels, theirs["labels"], strict=True))
         return {"speed": len(labels) / theirs["seconds"], "agreement": 100 * same}
