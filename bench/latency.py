@@ -2,6 +2,7 @@
 
 import argparse
 import os
+import subprocess
 import sys
 import tempfile
 import time
@@ -14,7 +15,7 @@ from statistics import median
 from transformers import pipeline
 
 import octavo
-from compare import MINILM, OCTAVO, in_turn, print_table
+from compare import MINILM, OCTAVO, in_turn, print_table, with_full_mkl
 from measure import TWEETS, Figures
 from predict_job import FITTING, with_onnx_runtime
 from trainer_tasks import read_rows
@@ -56,6 +57,9 @@ def main() -> None:
     parser.add_argument("--data", type=Path, required=True, help=f"holds {TWEETS}")
     parser.add_argument("--rounds", type=int, default=5)
     args = parser.parse_args()
+    if "LD_PRELOAD" not in os.environ:
+        with tempfile.TemporaryDirectory() as folder:
+            sys.exit(subprocess.call([*with_full_mkl(Path(folder)), sys.executable, *sys.argv]))
     os.environ["OCTAVO_PROGRAM"] = args.octavo
     texts = [text for text, _ in read_rows(args.data / TWEETS)[1:]]
 

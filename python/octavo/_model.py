@@ -9,7 +9,7 @@ import os
 import socket
 import subprocess
 import weakref
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import TYPE_CHECKING, Any
 
 from octavo import _frames
@@ -41,7 +41,7 @@ class Model:
         with theirs, contextlib.ExitStack() as unless_started:
             unless_started.enter_context(self._call)
             flags = {**options, "model": model.model if isinstance(model, Run) else model}
-            child = self._call.start("serve", flags, stdin=theirs.fileno())
+            child = self._call.start("serve", flags, calls=theirs.fileno())
             unless_started.pop_all()
         self._end = weakref.finalize(self, end, child, self._call, os.getpid())
         try:
@@ -58,8 +58,13 @@ class Model:
         try:
             with self._send(request) as call, call.makefile("rb") as reply:
                 answer = json.loads(reply.read())
-        except (OSError, ValueError):
-            raise self._failure() from None
+        except (OSError, json.JSONDecodeError) as error:
+            if not self._end.alive:
+                raise Error("the model is closed\nload it again") from None
+            if isinstance(error, ConnectionError | json.JSONDecodeError):
+                why = self._call.last_words()
+                raise Error(f"the model's process has ended{why}\nload it again") from None
+            raise
         if "error" in answer:
             raise (InputError if answer["is_input"] else Error)(answer["error"])
         return _predictions.as_frame(answer["rows"], data)
@@ -76,29 +81,23 @@ class Model:
 
     def _wait_until_loaded(self) -> None:
         """It shows the progress, until a call without rows is answered."""
-        try:
-            first = self._send(b"[]")
-        except OSError:  # It has failed already, and says why.
-            return self._call.follow()
-        with first:
+        with contextlib.suppress(ConnectionError), self._send(b"[]") as first:
             return self._call.follow(until=lambda: has_answer(first))
+        return self._call.follow()  # It has failed already, and says why.
 
-    def _send(self, request: bytes) -> socket.socket:
+    @contextlib.contextmanager
+    def _send(self, request: bytes) -> Iterator[socket.socket]:
         """The socket on which its answer comes."""
         ours, theirs = socket_pair()
-        with contextlib.ExitStack() as unless_sent:
-            unless_sent.enter_context(ours)
-            with theirs:
-                socket.send_fds(self._calls, [b"."], [theirs.fileno()])
-            ours.sendall(request)
-            ours.shutdown(socket.SHUT_WR)
-            unless_sent.pop_all()
-        return ours
-
-    def _failure(self) -> Error:
-        if not self._end.alive:
-            return Error("the model is closed\nload it again")
-        return Error(f"the model's process has ended{self._call.last_words()}\nload it again")
+        with ours:
+            try:
+                with theirs:
+                    socket.send_fds(self._calls, [b"."], [theirs.fileno()])
+                ours.sendall(request)
+                ours.shutdown(socket.SHUT_WR)
+                yield ours
+            finally:
+                ours.shutdown(socket.SHUT_RDWR)  # A fork may hold it open.
 
 
 def socket_pair() -> tuple[socket.socket, socket.socket]:
@@ -124,25 +123,29 @@ def end(child: subprocess.Popen[bytes], call: Call, owner: int) -> None:
 
 def as_array(data: Any) -> bytes:
     """The rows, in JSON."""
-    if isinstance(data, os.PathLike):
-        raise InputError(
-            f"{os.fspath(data)} is a path\npass it to octavo.predict, or pass its rows"
-        )
-    is_one_row = isinstance(data, Mapping) and any(isinstance(cell, str) for cell in data.values())
-    if is_one_row or isinstance(data, str | bytes):
+    is_one_row = isinstance(data, Mapping) and not any(map(_frames.is_column, data.values()))
+    if is_one_row or isinstance(data, str | bytes | os.PathLike):
         data = [data]
     lines = io.BytesIO()
     try:
+        if isinstance(data, Mapping) and not all(map(_frames.is_column, data.values())):
+            raise ValueError("only some of its values are lists\npass one row as [row]")
         if _frames.has_columns(data):
             _frames.write_frame(lines, data)
-        elif isinstance(data, Iterable) and not isinstance(data, set):
-            convert.write_rows(
-                lines, "rows", data.to_pylist() if hasattr(data, "to_pylist") else data
-            )
         else:
-            raise ValueError(
-                f"it is a {type(data).__name__}\ngive a text, a list of them, or a table"
-            )
+            convert.write_rows(lines, "rows", rows_in(data))
     except ValueError as error:
         raise InputError(f"<data> cannot be read: {error}") from None
     return b"[" + b",".join(lines.getvalue().splitlines()[1:]) + b"]"
+
+
+def rows_in(data: Any) -> Iterator[Any]:
+    """It refuses what would be predicted by its printed form."""
+    if not isinstance(data, Iterable) or isinstance(data, set):
+        raise ValueError(f"its type is {type(data).__name__}\ngive a text, a list or a table")
+    for row in data.to_pylist() if hasattr(data, "to_pylist") else data:
+        if isinstance(row, os.PathLike):
+            raise ValueError(f"{row} is a path\npass it to octavo.predict, or pass its rows")
+        if _frames.has_columns(row) and not isinstance(row, Mapping):
+            raise ValueError("it is a list of tables\njoin them, or pass one at a time")
+        yield row

@@ -110,8 +110,9 @@ class Call(contextlib.ExitStack):
         return Outcome(self._output.read(), self._folder)
 
     def start(
-        self, command: str, options: Mapping[str, Any], *more: str, stdin: int = subprocess.DEVNULL
+        self, command: str, options: Mapping[str, Any], *more: str, calls: int | None = None
     ) -> "subprocess.Popen[bytes]":
+        """With a socket of `calls` as its input, it lives as long as that, and not this thread."""
         display = self._display = choose_display()
         self._output, self._errors, self._events = (Tail(self._file()) for _ in range(3))
         if command not in ("devices", "report"):
@@ -128,7 +129,7 @@ class Call(contextlib.ExitStack):
             "OCTAVO_FRAMES": json.dumps(self.arguments.frames),
             "COLUMNS": str(shutil.get_terminal_size().columns),
         }
-        if stdin == subprocess.DEVNULL:  # Or else it ends when that is closed.
+        if calls is None:
             handed["OCTAVO_PARENT"] = str(os.getpid())
         if command not in ("devices", "report"):
             handed |= colab_token()
@@ -141,7 +142,7 @@ class Call(contextlib.ExitStack):
         # In a session of its own, it hears of an interrupt only from here, and so only once.
         self._child = subprocess.Popen(
             words,
-            stdin=stdin,
+            stdin=subprocess.DEVNULL if calls is None else calls,
             stdout=self._output.file,
             stderr=self._errors.file,
             pass_fds=descriptors,

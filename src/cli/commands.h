@@ -6,6 +6,8 @@
 
 namespace octavo {
 
+constexpr const char* kCureForMemory = "\npass a smaller --micro-batch-tokens or --max-length";
+
 // How the program is told things and tells of them. No result depends on these.
 struct FrontOptions {
   Paths configs;  // Only to declare the flag: resolve_arguments has read them already.

@@ -43,8 +43,7 @@ auto or_fail(const Work& work) try {
 } catch (const InputError& error) {
   fail(error.what(), kWrongInput);
 } catch (const OutOfDeviceMemory& error) {
-  fail(std::string(error.what()) + "\npass a smaller --micro-batch-tokens or --max-length",
-       kFailed);
+  fail(error.what() + std::string(kCureForMemory), kFailed);
 } catch (const std::exception& error) {
   fail(error.what(), kFailed);
 }

@@ -11,6 +11,7 @@
 #include "cli/commands.h"
 #include "cli/watchdog.h"
 #include "predict/loaded_model.h"
+#include "runtime/hardware.h"
 
 namespace octavo {
 namespace {
@@ -62,6 +63,8 @@ Json answer(const LoadedModel& model, const File& call, std::optional<double> ti
   if (rows.is_discarded()) throw InputError("a cell is nested too deeply\nleave its column out");
   const Watchdog watchdog(events, timeout);
   return {{"rows", model.predict(rows, events)}};
+} catch (const OutOfDeviceMemory& error) {
+  return {{"error", error.what() + std::string(kCureForMemory)}, {"is_input", false}};
 } catch (const std::exception& error) {
   return {{"error", error.what()},
           {"is_input", dynamic_cast<const InputError*>(&error) != nullptr}};

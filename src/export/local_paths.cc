@@ -8,18 +8,18 @@ namespace {
 // A tokenizer's config may keep whatever it was loaded with, even the user's key to the Hub.
 bool is_the_users_own(std::string_view key) {
   return key.ends_with("_path") || key.ends_with("_file") || key.ends_with("_dir") ||
-         key == "token" || key == "use_auth_token";
+         key == "token" || key == "hf_token" || key == "use_auth_token";
 }
 
-// It begins at the home folder, or at one that this machine or a notebook's has at its root.
+// Of any machine, since a model is often trained on one and pushed from another.
 bool is_local_path(const std::string& word) {
-  constexpr std::string_view kRoots[] = {"home", "Users", "content", "kaggle", "workspace"};
+  if (word.size() > 3 && word.compare(1, 2, ":\\") == 0) return true;  // Of Windows.
   const Names parts = split_at(word, "/");
-  if (parts.size() < 2) return false;
-  if (word[0] != '/') return parts[0] == "~" || parts[0] == "file:";
-  std::error_code unknown;
-  return std::ranges::count(kRoots, parts[0]) > 0 || fs::is_directory("/" + parts[0], unknown);
+  return parts.size() > 1 &&
+         (word[0] == '/' || parts[0] == "~" || parts[0] == ".." || parts[0] == "file:");
 }
+
+Names words_in(std::string_view text) { return split_at(text, " \t\r\n\"'`()[]{}<>,=|*"); }
 
 }  // namespace
 
@@ -33,8 +33,14 @@ Json without_paths(Json config) {
   return kept;
 }
 
+bool has_hub_token(std::string_view text) {
+  return std::ranges::any_of(words_in(text), [](const std::string& word) {
+    return word.starts_with("hf_") && word.size() > 30 && word.find('_', 3) == word.npos;
+  });
+}
+
 std::optional<std::string> find_local_path(std::string_view text, const Names& labels) {
-  for (const std::string& word : split_at(text, " \t\n\"'`()[]{}<>,=|*")) {
+  for (const std::string& word : words_in(text)) {
     const auto has_it = [&](const std::string& label) { return label.find(word) != label.npos; };
     if (is_local_path(word) && std::ranges::none_of(labels, has_it)) return word;
   }

@@ -11,4 +11,7 @@ Json without_paths(Json config);
 // The first path of a machine's own that a text has, other than one of `labels`.
 std::optional<std::string> find_local_path(std::string_view text, const Names& labels);
 
+// Whether a word of it has the form of a key to the Hub.
+bool has_hub_token(std::string_view text);
+
 }  // namespace octavo

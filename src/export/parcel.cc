@@ -109,11 +109,15 @@ Named<std::string> cleaned_configs(const fs::path& folder, const Names& names,
   return texts;
 }
 
-void refuse_local_paths(const Parcel& parcel, const Names& labels) {
+void refuse_what_is_private(const Parcel& parcel, const Names& labels) {
   for (const auto& [name, path] : parcel.files) {
     if (!is_description(name)) continue;
     const std::string text =
         parcel.texts.contains(name) ? parcel.texts[name] : std::string(MappedFile(path).bytes());
+    if (has_hub_token(text)) {
+      throw InputError("{} has a token of the Hub, so nothing was sent\ntake it out of that file",
+                       path.string());
+    }
     if (const auto local = find_local_path(text, labels)) {
       throw InputError("{} names the local path {}, so nothing was sent\ntake it out of that file",
                        path.string(), quote(*local));
@@ -155,7 +159,7 @@ Parcel::Parcel(const fs::path& folder, const std::string& base_model, const Even
     files.add(kCardFile, folder / kCardFile);
     texts.add(kCardFile, adapter_card(folder, base));
   }
-  refuse_local_paths(*this, labels_of(folder));
+  refuse_what_is_private(*this, labels_of(folder));
 }
 
 }  // namespace octavo

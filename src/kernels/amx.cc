@@ -64,10 +64,12 @@ bool is_available() {
   return is_granted;
 }
 
-void prepare() {
+Tiles::Tiles() {
   static constexpr Shapes kShapes;
   asm volatile("ldtilecfg (%0)" : : "a"(&kShapes) : "memory");
 }
+
+Tiles::~Tiles() { asm volatile("tilerelease"); }
 
 Sums multiply(const float* a, const View& b) {
   Sums sums;

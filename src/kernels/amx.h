@@ -11,8 +11,13 @@ constexpr int64_t kMostTiles = 3;  // Side by side in a result.
 // Whether the processor has it, and the system lets this process use it.
 bool is_available();
 
-// Before a thread multiplies, and again once any other library may have run on it.
-void prepare();
+// A thread multiplies while it has one of these. Afterwards the system need not save its tiles.
+struct Tiles {
+  Tiles();
+  Tiles(const Tiles&) = delete;
+  Tiles& operator=(const Tiles&) = delete;
+  ~Tiles();
+};
 
 struct Sums {
   alignas(64) float rows[kSide][kMostTiles * kSide];

@@ -152,7 +152,7 @@ inline void multiply_by_amx(const View& strip, const Panels& b, const Result& c,
     for (int64_t k = 0; k < a.columns; k += kLanes) transpose_columns(a, k, rows + k, a.columns);
     a = View::row_major(rows, a.rows, a.columns);
   }
-  amx::prepare();
+  const amx::Tiles tiles;
   for (int64_t left = 0; left < c.columns; left += kTileColumns) {
     const Run columns = Run{0, c.columns}.part(left, kTileColumns);
     const View panel = View::row_major(b.column(left), a.columns, b.stride(left));

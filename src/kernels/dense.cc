@@ -22,8 +22,7 @@ struct Pace {
 };
 // Deep slices spare passes over the result. But a transposed a is gathered again for each block, so
 // there they are shallow, and leave room for wide blocks.
-constexpr Pace kDirect = kLanes >= 16 ? Pace{384, 4 * kTileRows} : Pace{768, 2 * kTileRows};
-constexpr Pace kTransposed{208, 48};
+constexpr Pace kDirect{768, 2 * kTileRows}, kTransposed{kLanes >= 16 ? 288 : 208, 48};
 
 void add_lines(View x, std::vector<const float*>& lines) {
   if (x.column_stride != 1) x = x.transposed();
@@ -102,15 +101,18 @@ class Product {
     const Run columns = blocks_.across[task / blocks_.down.parts];
     for (int64_t slice = 0; slice < slices_.parts; ++slice) {
       const Result c = slice == 0 ? c_ : c_.added_to_itself();
+      const Run next = slice + 1 < slices_.parts ? slices_[slice + 1] : Run{0, 0};
       multiply_strips(a_.part(rows, slices_[slice]),
                       method_.pack(b_.part(slices_[slice], columns), memory),
-                      c.part(rows.first, columns));
+                      c.part(rows.first, columns), b_.part(next, columns));
     }
   }
 
  private:
-  // Each strip fetches the memory of the next.
-  void multiply_strips(const View& a, const Panels& b, const Result& c) const {
+  // Each strip fetches the memory of the next, and its share of the slice of b that comes next.
+  void multiply_strips(const View& a, const Panels& b, const Result& c, View next_b) const {
+    if (next_b.column_stride != 1) next_b = next_b.transposed();
+    const Cut shares{next_b.rows, 1, divide_up(a.rows, pace_.rows)};
     thread_local std::vector<const float*> lines;
     const Run rows{0, a.rows}, depth{0, a.columns}, columns{0, c.columns};
     for (int64_t top = 0; top < a.rows; top += pace_.rows) {
@@ -120,6 +122,7 @@ class Product {
         add_lines(a.part(next, depth), lines);
         add_lines(View{c.data, a.rows, c.columns, c.stride, 1}.part(next, columns), lines);
       }
+      add_lines(next_b.part(shares[top / pace_.rows], {0, next_b.columns}), lines);
       method_.multiply(a.part(strip, depth), b, c.part(top, columns), lines);
     }
   }

@@ -65,11 +65,10 @@ InferenceOptions with_model(const std::string& model) {
 }  // namespace
 
 struct LoadedModel::Parts {
-  Parts(const InferenceOptions& options, const Events& loading)
+  Parts(const InferenceOptions& options, const Events& caller)
       : columns(options.columns),
-        events([&](const Event& event) {
-          event.is<event::Compiled>() ? loading.beat() : loading.emit(event.body);
-        }),
+        loading(&caller),
+        events([this](const Event& event) { pass_on(event); }),
         models(options, events),
         session(options, events) {
     session.keep_programs();  // Like models share them.
@@ -77,13 +76,20 @@ struct LoadedModel::Parts {
       const Truncation fit = choose_truncation(member.base, member.form(), options, member.trained);
       resident.emplace_back(session, member.config, member.weights, fit.max_length, options);
     }
-    // One line for all sizes.
-    loading.emit(
-        event::Compiled{"predict", session.compile_wait_seconds(), session.compiles() == 0});
+    std::exchange(loading, nullptr)
+        ->emit(event::Compiled{"predict", session.compile_wait_seconds(), session.compiles() == 0});
+  }
+
+  // The programs of all sizes are told of as one.
+  void pass_on(const Event& event) const {
+    if (loading == nullptr) return;
+    event.is<event::Compiled>() ? loading->beat() : loading->emit(event.body);
+    if (loading->is_stop_requested()) events.request_stop();
   }
 
   ColumnNames columns;
-  Events events;  // Silent once the model is loaded, since each call brings its own.
+  const Events* loading;  // Null once the model is loaded, since each call brings its own.
+  Events events;
   Ensemble models;
   Session session;
   std::deque<ResidentModel> resident;

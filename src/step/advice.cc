@@ -13,13 +13,6 @@ namespace {
 constexpr double kBusyTokens = 2000;
 constexpr double kGoodFill = 0.7;
 
-std::optional<std::string> on_cpu_arithmetic(const Target& target) {
-  const bool has_bf16 = kernels::bf16_arithmetic() != kernels::Arithmetic::kEmulatedBf16;
-  if (target.kernels && (has_bf16 || !target.dense_rounds)) return std::nullopt;
-  return fmt::format("--kernels on with --precision {} is the fastest on this CPU",
-                     has_bf16 ? "bf16" : "fp32");
-}
-
 }  // namespace
 
 std::vector<std::string> Advisor::on_steps() const {
@@ -35,8 +28,11 @@ std::vector<std::string> Advisor::on_steps() const {
   if (is_cpu && hardware_.devices_per_host() > 1) {
     advice.emplace_back("--devices 1 is the fastest on a CPU");
   }
-  if (const auto line = is_cpu ? on_cpu_arithmetic(hardware_.target) : std::nullopt) {
-    advice.push_back(*line);
+  if (is_cpu && !hardware_.target.kernels) {
+    advice.emplace_back("--kernels on with --precision fp32 is faster on a CPU");
+  } else if (hardware_.target.dense_rounds &&
+             kernels::bf16_arithmetic() == kernels::Arithmetic::kEmulatedBf16) {
+    advice.emplace_back("this CPU has no instructions for bf16, so --precision fp32 is faster");
   }
   if ((!is_cpu || hardware_.hosts > 1) && tokens < kBusyTokens) {
     const double wanted =

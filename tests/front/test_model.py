@@ -1,6 +1,5 @@
 """A model that stays loaded."""
 
-import gc
 import os
 import shutil
 import signal
@@ -9,6 +8,7 @@ import subprocess
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from itertools import cycle, islice
 from pathlib import Path
 
 import numpy as np
@@ -39,6 +39,15 @@ def assert_same(ours, theirs):
     assert ours.dtypes.equals(theirs.dtypes)
     assert ours.index.equals(theirs.index)
     assert ours.to_dict("records") == near(theirs.to_dict("records"))
+
+
+def cpu_seconds(process):
+    return int(Path(f"/proc/{process}/stat").read_text().split()[13]) / os.sysconf("SC_CLK_TCK")
+
+
+def wait_until_busy(process):
+    start = cpu_seconds(process)
+    wait_until(lambda: cpu_seconds(process) > start + 1)
 
 
 def load(model, **options):
@@ -160,7 +169,9 @@ def test_a_skipped_row_keeps_its_place(from_files):
         ({"a": [1], "b": [2]}, "no column with a usual name for the text"),
         ([b"\xff"], "not UTF-8"),
         (Path("test.csv"), "pass it to octavo.predict"),
-        (3, "it is a int"),
+        ([pandas.DataFrame({"text": ["a"]})] * 2, "a list of tables"),
+        ({"text": ["a", "b"], "source": "web"}, r"pass one row as \[row\]"),
+        (3, "its type is int"),
     ],
 )
 def test_an_error_leaves_it_usable(model, expected, data, words):
@@ -169,24 +180,24 @@ def test_an_error_leaves_it_usable(model, expected, data, words):
     assert_same(model.predict(TEXTS), expected)
 
 
-def test_an_interrupt_ends_the_call_and_leaves_it_usable(served, expected):
+@pytest.mark.parametrize("cause", [KeyboardInterrupt, TimeoutError])
+def test_an_interrupt_ends_the_call_and_leaves_it_usable(served, expected, cause):
     model, process = served
 
-    def seconds():
-        return int(Path(f"/proc/{process}/stat").read_text().split()[13]) / 100
+    def interrupt():
+        wait_until_busy(process)
+        signal.pthread_kill(threading.main_thread().ident, signal.SIGUSR2)
 
-    def interrupt(after):
-        wait_until(lambda: seconds() > after)
-        signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
+    def handler(*_):
+        raise cause
 
-    previous = signal.signal(signal.SIGINT, signal.default_int_handler)
-    threading.Thread(target=interrupt, args=[seconds() + 1]).start()
-    with pytest.raises(KeyboardInterrupt):
+    signal.signal(signal.SIGUSR2, handler)
+    threading.Thread(target=interrupt).start()
+    with pytest.raises(cause):
         model.predict(ENDLESS)
-    signal.signal(signal.SIGINT, previous)
-    before = seconds()
+    before = cpu_seconds(process)
     assert_same(model.predict(TEXTS), expected)
-    assert seconds() - before < 10, "the work that nobody waits for should have stopped"
+    assert cpu_seconds(process) - before < 10, "the work that nobody waits for should have stopped"
 
 
 def test_threads_each_get_their_own_answers(model, expected):
@@ -214,26 +225,26 @@ def test_it_needs_neither_its_thread_nor_its_files_and_stores_no_text(
     assert set(tmp_path.rglob("*")) == stored
 
 
-def test_calls_do_not_grow_its_memory(served):
-    """bench/latency.py makes 10,000."""
+def test_ten_thousand_calls_grow_neither_its_memory_nor_its_files(served):
     model, process = served
 
-    def after_calls():
-        for text in TEXTS * 10:
+    def after(calls):
+        for text in islice(cycle(TEXTS), calls):
             model.predict(text)
         pages = int(Path(f"/proc/{process}/statm").read_text().split()[1])
-        return pages, [len(list(Path(f"/proc/{one}/fd").iterdir())) for one in (process, "self")]
+        return pages, *(len(list(Path(f"/proc/{one}/fd").iterdir())) for one in (process, "self"))
 
-    gc.collect()
-    (pages, files), (later_pages, later_files) = after_calls(), after_calls()
-    assert later_pages - pages <= 1024  # Two huge pages.
-    assert later_files <= [files[0] + 1, files[1]]  # It may not have closed the last call yet.
+    pages, files, own_files = np.subtract(*reversed([after(600), after(10_000)]))
+    assert pages <= 1024  # Two huge pages, which is 400 bytes a call.
+    assert files <= 1  # It may not have closed the last call yet.
+    assert own_files <= 0
 
 
 def test_closing_or_dropping_it_ends_its_process(from_files):
     model, process = load(from_files.model, micro_batch_tokens=32)
     with ThreadPoolExecutor(1) as pool:
         busy = pool.submit(model.predict, ENDLESS)
+        wait_until_busy(process)
         model.close()
         assert not is_alive(process)
         assert "the model is closed" in str(busy.exception())

@@ -125,17 +125,31 @@ def test_an_export_goes_whole_and_older_files_are_named(shallow, hub, tmp_path):
     run = train(shallow, tmp_path / "secret", train=data, max_steps=1)
     export(run.model, tmp_path / "onnx", external_data=True)
     hub.private, hub.files = True, {"model.safetensors": b"old", ".gitattributes": b""}
-    assert 'still has "model.safetensors" from' in push(hub, tmp_path / "onnx").stderr
+    assert f"such as {REPO}-onnx" in push(hub, tmp_path / "onnx", 2).stderr
+    assert not hub.blobs
+    hub.files = {"merges.txt": b"old", ".gitattributes": b""}
+    assert 'still has "merges.txt" from' in push(hub, tmp_path / "onnx").stderr
     for path in (tmp_path / "onnx").rglob("*.*"):
         assert hub.files[str(path.relative_to(tmp_path / "onnx"))] == path.read_bytes()
     assert {"model.onnx_data", "1_Pooling/config.json"} < set(hub.files)
     assert_nothing_private(hub)
 
 
-@pytest.mark.parametrize("path", ["/home/me/train.csv", "~/data/train.csv", str(TRAIN)])
+@pytest.mark.parametrize(
+    "path", ["/scratch/me/train.csv", "~/data/train.csv", "../train.csv", "C:\\me\\a.csv"]
+)
 def test_a_card_with_a_local_path_is_refused(model, hub, path):
     (model / "README.md").write_text(f"See https://example.org/home/me and/or `{path}`.")
-    assert f'names the local path "{path}"' in push(hub, model, 2).stderr
+    assert f'names the local path "{path[:3]}' in push(hub, model, 2).stderr
+    assert not hub.received
+
+
+def test_a_card_with_a_token_is_refused(model, hub):
+    token = "hf_" + "x" * 34
+    (model / "README.md").write_text(f"Use hf_hub_download_with_a_very_long_name(token={token}).")
+    error = push(hub, model, 2).stderr
+    assert "has a token of the Hub" in error
+    assert token not in error
     assert not hub.received
 
 

@@ -1,4 +1,5 @@
 // The dense kernel in bf16, against sums in fp64 of operands that XLA has rounded.
+#include <cpuid.h>
 #include <ucontext.h>
 
 #include <bit>
@@ -37,13 +38,14 @@ class AmxEmulator {
     if (!holds) std::abort();
   }
 
+  // Null releases the tiles.
   static void configure(const uint8_t* bytes) {
     uint8_t full[64] = {1};  // Palette 1, and then eight tiles of 16 rows of 64 bytes.
     for (size_t tile = 0; tile < 8; ++tile) {
       full[16 + 2 * tile] = 64;
       full[48 + tile] = 16;
     }
-    is_configured = std::memcmp(bytes, full, sizeof full) == 0;
+    is_configured = bytes != nullptr && std::memcmp(bytes, full, sizeof full) == 0;
   }
 
   static void add_product(Tile& sums, const Tile& a, const Tile& b) {
@@ -70,7 +72,7 @@ class AmxEmulator {
     Tile& tile = tiles[code[4] >> 3 & 7];
     require(code[0] == 0xc4 && code[1] == 0xe2);
     registers[REG_RIP] += opcode == 0x4b ? 6 : 5;
-    if (opcode == 0x49 && prefix == 0) return configure(memory);
+    if (opcode == 0x49 && prefix == 0) return configure(code[4] == 0 ? memory : nullptr);
     require(is_configured);
     if (opcode == 0x49 && prefix == 3) {
       tile = {};
@@ -148,6 +150,11 @@ TEST(Bf16, ByTheInstructionsOfAvx512) {
 
 TEST(Bf16, ByAmxOrItsEmulator) {
   if (kernels::bf16_arithmetic() == Arithmetic::kEmulatedBf16) GTEST_SKIP() << "no AVX512-BF16";
+  unsigned eax = 0, ebx = 0, ecx = 0, edx = 0;
+  __get_cpuid_count(7, 0, &eax, &ebx, &ecx, &edx);
+  if ((edx & 1U << 24) != 0 && kernels::bf16_arithmetic() != Arithmetic::kAmx) {
+    GTEST_SKIP() << "the system refuses AMX, and the emulator would get only some instructions";
+  }
   const AmxEmulator emulator;
   expect_bf16_matches([](const auto& check) { check(Arithmetic::kAmx); });
 }

@@ -3,6 +3,7 @@
     upload.py <REQUEST
 
 REQUEST is a file of JSON with `repo`, `public`, and `files`, each with its `path` or its `text`.
+The repository must have none of the files in `rivals`.
 """
 
 import ctypes
@@ -15,7 +16,9 @@ from typing import Any
 PR_SET_PDEATHSIG = 1
 
 
-def upload(repo: str, public: bool, files: dict[str, dict[str, str]]) -> dict[str, Any]:
+def upload(
+    repo: str, public: bool, rivals: list[str], files: dict[str, dict[str, str]]
+) -> dict[str, Any]:
     from huggingface_hub import CommitOperationAdd, HfApi
     from huggingface_hub.utils import disable_progress_bars
 
@@ -32,12 +35,17 @@ def upload(repo: str, public: bool, files: dict[str, dict[str, str]]) -> dict[st
             f"{repo} is private, and to open it would show its earlier commits too\n"
             "make it public in its settings on the Hub, or choose another --repo"
         )
+    others = [file.rfilename for file in info.siblings or [] if file.rfilename not in files]
+    if clashing := set(others) & set(rivals):
+        sys.exit(
+            f"{repo} has a model's {min(clashing)}, whose config this would replace, so nothing "
+            f"was sent\ngive the export a --repo of its own, such as {repo}-onnx"
+        )
     additions = [
         CommitOperationAdd(name, file["path"] if "path" in file else file["text"].encode())
         for name, file in files.items()
     ]
     commit = hub.create_commit(repo, additions, commit_message="Upload with Octavo")
-    others = [file.rfilename for file in info.siblings or [] if file.rfilename not in files]
     return {"url": str(url), "commit": commit.oid, "others": others}
 
 
