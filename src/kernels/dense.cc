@@ -146,23 +146,29 @@ void sum_columns(const View& x, float* sums) {
 
 // Packing a weight would take longer than multiplying a few rows by it. So this computes the
 // transpose of y, for which the rows are packed and the weight is read once, where it lies.
-void dense_of_few_rows(const Dense& in, const float* bias, float* y, const Workers& workers) {
+void dense_of_few_rows(const Dense& in, Run outputs, const float* bias, float* y) {
   thread_local Scratch memory;
   const int64_t width = round_up(in.rows, kLanes);
-  float* turned = memory.floats(in.outputs * width);
-  for (int64_t j = 0; j < in.outputs; ++j) std::fill_n(turned + j * width, width, bias[j]);
-  const Product product(View::row_major(in.weight, in.outputs, in.inputs),
+  float* turned = memory.floats(outputs.count * width);
+  for (int64_t j = 0; j < outputs.count; ++j) {
+    for (int64_t i = 0; i < width; i += kLanes) store(splat(bias[outputs.first + j]), turned + j * width + i);
+  }
+  const Product product(View::row_major(in.weight, in.outputs, in.inputs).part(outputs, {0, in.inputs}),
                         View::row_major(in.x, in.rows, in.inputs).transposed(),
-                        Result{turned, in.rows, width}.added_to_itself(), in.arithmetic, workers);
-  workers.for_each(product.tasks(), [&](int64_t task) { product.run(task); });
-  const View result{turned, in.rows, in.outputs, 1, width};
-  for (int64_t j = 0; j < in.outputs; j += kLanes) transpose_columns(result, j, y + j, in.outputs);
+                        Result{turned, in.rows, width}.added_to_itself(), in.arithmetic, {});
+  for (int64_t task = 0; task < product.tasks(); ++task) product.run(task);
+  const View result{turned, in.rows, outputs.count, 1, width};
+  for (int64_t j = 0; j < outputs.count; j += kLanes) {
+    transpose_columns(result, j, y + outputs.first + j, in.outputs);
+  }
 }
 
 void dense_forward(const Dense& in, const float* bias, float* y, const Workers& workers) {
   constexpr int64_t kFewRows = 128;
-  if (in.rows <= kFewRows && in.outputs % kLanes == 0)
-    return dense_of_few_rows(in, bias, y, workers);
+  if (in.rows <= kFewRows && in.outputs % kLanes == 0) {
+    const Cut outputs{in.outputs, kLanes, std::min<int64_t>(workers.threads, in.outputs / kLanes)};
+    return workers.for_each(outputs.parts, [&](int64_t i) { dense_of_few_rows(in, outputs[i], bias, y); });
+  }
   const Product product(View::row_major(in.x, in.rows, in.inputs),
                         View::row_major(in.weight, in.outputs, in.inputs).transposed(),
                         {y, in.outputs, in.outputs, bias}, in.arithmetic, workers);
