@@ -76,16 +76,12 @@ class Head {
   }
 
   void forward(float* out) const {
-    fetch(block_.queries, {in_.q, out});
-    fetch(block_.keys, {in_.k, in_.v});
     for_each_group([&](const Block& group, const Table& /*weights*/, const Table& dropped) {
       product(dropped.view().transposed(), view(in_.v, group.keys), result(out, group.queries));
     });
   }
 
   void backward(const AttentionGradient& d) const {
-    fetch(block_.queries, {in_.q, d.d_out, d.dq});
-    fetch(block_.keys, {in_.k, in_.v, d.dk, d.dv});
     for (int64_t key = block_.keys.first; key < block_.keys.end(); ++key) {
       for (float* sums : {d.dk, d.dv}) std::fill_n(result(sums, {key, 1}).data, in_.size, 0.0F);
     }
@@ -107,16 +103,6 @@ class Head {
  private:
   View view(const float* x, const Run& slots) const { return head_view(in_, head_, x, slots); }
   Result result(float* x, const Run& slots) const { return head_result(in_, head_, x, slots); }
-
-  // A head's rows lie too far apart for the processor to see them coming.
-  void fetch(const Run& slots, std::initializer_list<const float*> arrays) const {
-    for (const float* array : arrays) {
-      const View rows = view(array, slots);
-      for (int64_t i = 0; i < rows.rows; ++i) {
-        for (int64_t j = 0; j < rows.columns; j += kLineFloats) fetch_soon(&rows.at(i, j));
-      }
-    }
-  }
 
   // Calls `body` with some queries and the keys that they reach, and with their attention weights
   // before and after dropout.

@@ -151,11 +151,13 @@ void dense_of_few_rows(const Dense& in, Run outputs, const float* bias, float* y
   const int64_t width = round_up(in.rows, kLanes);
   float* turned = memory.floats(outputs.count * width);
   for (int64_t j = 0; j < outputs.count; ++j) {
-    for (int64_t i = 0; i < width; i += kLanes) store(splat(bias[outputs.first + j]), turned + j * width + i);
+    for (int64_t i = 0; i < width; i += kLanes)
+      store(splat(bias[outputs.first + j]), turned + j * width + i);
   }
-  const Product product(View::row_major(in.weight, in.outputs, in.inputs).part(outputs, {0, in.inputs}),
-                        View::row_major(in.x, in.rows, in.inputs).transposed(),
-                        Result{turned, in.rows, width}.added_to_itself(), in.arithmetic, {});
+  const Product product(
+      View::row_major(in.weight, in.outputs, in.inputs).part(outputs, {0, in.inputs}),
+      View::row_major(in.x, in.rows, in.inputs).transposed(),
+      Result{turned, in.rows, width}.added_to_itself(), in.arithmetic, {});
   for (int64_t task = 0; task < product.tasks(); ++task) product.run(task);
   const View result{turned, in.rows, outputs.count, 1, width};
   for (int64_t j = 0; j < outputs.count; j += kLanes) {
@@ -167,7 +169,8 @@ void dense_forward(const Dense& in, const float* bias, float* y, const Workers& 
   constexpr int64_t kFewRows = 128;
   if (in.rows <= kFewRows && in.outputs % kLanes == 0) {
     const Cut outputs{in.outputs, kLanes, std::min<int64_t>(workers.threads, in.outputs / kLanes)};
-    return workers.for_each(outputs.parts, [&](int64_t i) { dense_of_few_rows(in, outputs[i], bias, y); });
+    return workers.for_each(outputs.parts,
+                            [&](int64_t i) { dense_of_few_rows(in, outputs[i], bias, y); });
   }
   const Product product(View::row_major(in.x, in.rows, in.inputs),
                         View::row_major(in.weight, in.outputs, in.inputs).transposed(),
