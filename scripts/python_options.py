@@ -19,7 +19,18 @@ Data = Any  # A path, a frame, a data set or a list of dicts; or a list of those
 Column = str | int
 Model = Any  # A name or a path; or for `train` and `plan`, a PyTorch module.
 '''
-COMMANDS = ["train", "plan", "evaluate", "predict", "export", "push", "blend", "inspect", "devices"]
+COMMANDS = [
+    "train",
+    "plan",
+    "evaluate",
+    "predict",
+    "serve",
+    "export",
+    "push",
+    "blend",
+    "inspect",
+    "devices",
+]
 OWN = {"json", "events", "loss"}  # The package sets these.
 DATA = {"train", "valid", "test", "data", "like"}
 BY_VALUE = {
@@ -61,7 +72,7 @@ def source(described: dict[str, Any]) -> str:
         )
         text += f"\n\nclass {command.title()}({base}, total=False):\n"
         for flag in described["commands"][command]:
-            if flag["name"] not in OWN:
+            if flag["name"] not in OWN and (command, flag["name"]) != ("serve", "model"):
                 text += f"    {flag['name'].replace('-', '_')}: {annotation(flag)} | None\n"
     return text
 

@@ -8,7 +8,7 @@
 int main(int argc, char** argv) try {
   const octavo::LoadedModel model(argc > 1 ? argv[1] : "run/model");
   for (std::string text; std::getline(std::cin, text);) {
-    std::cout << model.predict(octavo::Json::array({text}))[0] << std::endl;
+    std::cout << model.predict(octavo::Json::array({text}))[0] << '\n';  // Reading flushes it.
   }
 } catch (const std::exception& error) {
   fmt::print(stderr, "error: {}\n", error.what());

@@ -51,7 +51,7 @@ class Model:
             raise
 
     def predict(self, data: Any) -> pandas.DataFrame:
-        """A frame, as from `octavo.predict`, for a text, a list of texts or of pairs, or a table."""
+        """A frame, as from `octavo.predict`, for a text, a list of texts or pairs, or a table."""
         from octavo import _predictions
 
         request = as_array(data)

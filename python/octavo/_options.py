@@ -500,6 +500,38 @@ class Predict(TrainerArguments, total=False):
     progress: Literal["auto", "bar", "lines", "json", "off"] | None
 
 
+class Serve(TrainerArguments, total=False):
+    threshold: float | None
+    task: Task | None
+    text: Column | None
+    text_pair: Column | None
+    label: Column | Sequence[Column] | None
+    choices: Column | Sequence[Column] | None
+    negative: Column | None
+    id: Column | None
+    positive_label: str | int | None
+    max_length: int | None
+    truncate: Literal["end", "start", "middle"] | None
+    long_texts: Literal["truncate", "windows"] | None
+    stride: int | None
+    max_windows: int | None
+    max_answer_length: int | None
+    skip_bad_rows: bool | None
+    platform: Literal["auto", "tpu", "cuda", "cpu"] | None
+    devices: int | None
+    hosts: int | None
+    plugin: Path | None
+    precision: Literal["auto", "fp32", "bf16", "fp16"] | None
+    kernels: bool | None
+    deterministic: bool | None
+    compile_cache: bool | None
+    micro_batch_tokens: int | None
+    layers: Literal["auto", "loop", "unrolled"] | None
+    step_timeout: str | float | None
+    config: Path | Sequence[Path] | None
+    progress: Literal["auto", "bar", "lines", "json", "off"] | None
+
+
 class Export(TypedDict, total=False):
     model: Model | None
     format: str | None

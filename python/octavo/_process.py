@@ -181,7 +181,7 @@ class Call(contextlib.ExitStack):
                 self._answer()
 
     def last_words(self) -> str:
-        """Of a program that nobody has followed to its end: a clause with its error, if it has one."""
+        """Of a program that nobody has followed to its end: a clause that says why it ended."""
         error = ERROR.search(Tail(self._errors.file).read())
         return f": {error[1].splitlines()[0]}" if error else ", perhaps for lack of memory"
 

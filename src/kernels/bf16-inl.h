@@ -104,8 +104,9 @@ View paired_columns(const View a, Scratch& memory) {
   const int64_t width = round_up(a.columns, kGroup) / 2, height = round_up(a.rows, amx::kSide);
   float* const pairs = memory.floats(height * width);
   if (a.column_stride == 1) {
-    for (int64_t i = 0; i < a.rows; ++i)
+    for (int64_t i = 0; i < a.rows; ++i) {
       pair_within<Elements>(&a.at(i, 0), a.columns, pairs + i * width);
+    }
     return View::row_major(pairs, a.rows, width);
   }
   const auto column = [&](int64_t k) { return k < a.columns ? &a.at(0, k) : nullptr; };

@@ -151,8 +151,9 @@ void dense_of_few_rows(const Dense& in, Run outputs, const float* bias, float* y
   const int64_t width = round_up(in.rows, kLanes);
   float* turned = memory.floats(outputs.count * width);
   for (int64_t j = 0; j < outputs.count; ++j) {
-    for (int64_t i = 0; i < width; i += kLanes)
+    for (int64_t i = 0; i < width; i += kLanes) {
       store(splat(bias[outputs.first + j]), turned + j * width + i);
+    }
   }
   const Product product(
       View::row_major(in.weight, in.outputs, in.inputs).part(outputs, {0, in.inputs}),

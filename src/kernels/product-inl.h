@@ -70,8 +70,9 @@ class Panels {
   void fill(const View b, int64_t first, int64_t left) const {
     const auto place = [&](int64_t j) { return column(left + j) + first * stride(left + j); };
     if (b.column_stride != 1) {
-      for (int64_t j = 0; j < b.columns; j += kLanes)
+      for (int64_t j = 0; j < b.columns; j += kLanes) {
         transpose_columns(b, j, place(j), stride(left + j));
+      }
       return;
     }
     constexpr int64_t kRowsAtOnce = 8;  // Few enough that the processor sees each as a stream.
@@ -219,8 +220,9 @@ template <class Elements = Fp32>
 void multiply(const View& a, const Panels& b, const Result& c, Wanted& wanted) {
   const int64_t whole = c.columns / kTileColumns * kTileColumns;
   for (int64_t top = 0; top < a.rows; top += kTileRows) {
-    if (whole > 0)
+    if (whole > 0) {
       multiply_tiles<Elements, kTileVectors>(a, top, b.column(0), c, {0, whole}, wanted);
+    }
     if (whole < c.columns) multiply_edge<Elements>(a, top, b.column(whole), c, whole, wanted);
   }
 }

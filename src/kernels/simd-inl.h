@@ -34,7 +34,9 @@ HWY_INLINE float sum_of(Floats values) { return hn::GetLane(hn::SumOfLanes(kF32,
 // multiply. In that range it needs half the instructions of Highway's own.
 HWY_INLINE Floats exp_or_zero(Floats x) {
   // x = n ln 2 + r. In the sum with kRounder, n is whole, and lies in the lowest bits.
-  constexpr float kRounder = 0x1.8p23F, kLn2 = 0.693359375F, kRestOfLn2 = -2.12194440e-4F;
+  // ln 2 is in two parts, so that n times the first is exact.
+  constexpr float kRounder = 0x1.8p23F, kLn2 = 355.0F / 512;
+  constexpr auto kRestOfLn2 = static_cast<float>(std::numbers::ln2 - kLn2);
   const Floats sum = hn::MulAdd(x, splat(std::numbers::log2e_v<float>), splat(kRounder + 127));
   const Floats n = sum - splat(kRounder + 127);
   const Floats r = hn::NegMulAdd(n, splat(kRestOfLn2), hn::NegMulAdd(n, splat(kLn2), x));
