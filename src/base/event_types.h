@@ -1,6 +1,7 @@
 // All that the library tells of. docs/training.md describes the same, as JSON.
 #pragma once
 
+#include <array>
 #include <variant>
 
 #include "base/scores.h"
@@ -64,12 +65,40 @@ struct LayoutFacts {
   static constexpr bool kIsInlineInJson = true;
 };
 
+// A part of a text, in code points, that the labels or the model mark as an entity.
+struct Mark {
+  int32_t start = 0, end = 0;
+  std::string label;
+  bool is_wrong = false;  // The other side does not have it.
+  OCTAVO_JSON_MEMBERS(start, end, label, is_wrong)
+};
+
 struct WrongRow {
   std::string where, text;
   std::optional<std::string> text_pair;
   std::string actual, predicted;
   double size = 0;  // The probability that the model gave it, or for a number the error.
-  OCTAVO_JSON_MEMBERS(where, text, text_pair, actual, predicted, size)
+  std::vector<Mark> actual_marks, predicted_marks;
+  OCTAVO_JSON_MEMBERS(where, text, text_pair, actual, predicted, size, actual_marks,
+                      predicted_marks)
+};
+
+struct Plot {
+  using Point = std::array<double, 2>;
+
+  std::string kind;     // "roc", "precision_recall", "calibration" or "predicted".
+  std::string subject;  // The class or the target that it is about, if only one.
+  std::vector<Point> points;
+  std::optional<Point> chosen;  // Where the model's own decisions lie.
+  OCTAVO_JSON_MEMBERS(kind, subject, points, chosen)
+};
+
+// One metric of a model, and what to hold it against.
+struct Standing {
+  std::string metric;
+  std::optional<double> margin;  // Half of its interval of 95%.
+  std::optional<double> prior;   // What a guess scores that reads no text.
+  OCTAVO_JSON_MEMBERS(metric, margin, prior)
 };
 
 struct Bottleneck {
@@ -309,6 +338,18 @@ struct Mistakes {
   OCTAVO_EVENT("mistakes", step, rows)
 };
 
+// Of a new best model.
+struct Appraisal {
+  int64_t step = 0;
+  std::string ranked_by;
+  std::optional<bool> beats_prior;  // Unless the rows are too few to tell.
+  std::vector<Standing> standings;
+  std::optional<double> threshold;  // Of two classes.
+  int64_t plotted_rows = 0;
+  std::vector<Plot> plots;
+  OCTAVO_EVENT("appraisal", step, ranked_by, beats_prior, standings, threshold, plotted_rows, plots)
+};
+
 struct Saved {
   int64_t step = 0;
   OCTAVO_EVENT("saved", step)
@@ -427,9 +468,9 @@ struct PhaseBegan {
 #undef OCTAVO_EVENT
 
 using Any = std::variant<Command, Devices, Following, Data, Task, Model, Compiling, Compiled, Start,
-                         Resuming, Step, Fitted, Evaluation, Mistakes, Saved, Checkpoint, TimeSpent,
-                         Tracker, End, Runs, TurnEnd, FoldsEnd, SweepEnd, Blended, Note, Scored,
-                         Download, Reading, Waiting, Predicting, Beat, PhaseBegan>;
+                         Resuming, Step, Fitted, Evaluation, Mistakes, Appraisal, Saved, Checkpoint,
+                         TimeSpent, Tracker, End, Runs, TurnEnd, FoldsEnd, SweepEnd, Blended, Note,
+                         Scored, Download, Reading, Waiting, Predicting, Beat, PhaseBegan>;
 
 }  // namespace event
 }  // namespace octavo

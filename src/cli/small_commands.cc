@@ -158,6 +158,10 @@ std::string page_of(const Paths& given) {
   if (std::ranges::any_of(runs, has_twin)) {
     for (size_t i = 0; i < runs.size(); ++i) runs[i].name = folders[i];
   }
+  if (const Json summary = read_json_or_null(given[0] / "summary.json");
+      given.size() == 1 && summary.contains("folds")) {
+    return folds_page(summary, runs);
+  }
   return runs.size() == 1 ? run_page(runs[0], /*is_live=*/false) : comparison_page(runs);
 }
 

@@ -84,7 +84,7 @@ struct GroupReport {
     for (int fold = 0; fold < std::ssize(end->summary.folds); ++fold) {
       if (end->summary.is_done(fold)) runs.push_back(History::read(fold_folder(folder, fold)));
     }
-    write_file(folder / "report.html", comparison_page(runs));
+    write_file(folder / "report.html", folds_page(end->summary, runs));
   }
 };
 

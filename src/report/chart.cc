@@ -38,6 +38,25 @@ struct Axis {
   double tick = 1, first = 0, last = 1;  // The ends count ticks.
 };
 
+double height_of(const Axis& up, double value) { return std::lerp(kBottom, kTop, up.share(value)); }
+
+Html grid_lines(const Axis& up) {
+  Html svg;
+  for (const double value : up.ticks()) {
+    svg += Html(R"(<line x1="{0}" x2="{1}" y1="{2:.1f}" y2="{2:.1f}"/>)"
+                R"(<text x="{3}" y="{2:.1f}" dy="4" text-anchor="end">{4:.5g}</text>)",
+                kLeft, kRight, height_of(up, value), kLeft - 5, value);
+  }
+  return svg;
+}
+
+Html figure(std::string_view title, const Html& keys, const Html& svg, double height) {
+  return Html(R"(<figure><figcaption><b>{0}</b> {1}</figcaption>)"
+              R"(<svg viewBox="0 0 344 {3}" role="img" aria-label="{0}">{2}</svg></figure>)"
+              "\n",
+              title, keys, svg, height);
+}
+
 }  // namespace
 
 void Curve::add(int64_t step, double value) {
@@ -75,14 +94,9 @@ Html draw_chart(std::string_view title, const std::vector<Line>& lines, int64_t 
   const auto end = static_cast<double>(std::max<int64_t>(steps, 1));
   const Axis up(low, high, 0);
   const auto x = [&](double step) { return std::lerp(kLeft, kRight, step / end); };
-  const auto y = [&](double value) { return std::lerp(kBottom, kTop, up.share(value)); };
+  const auto y = [&](double value) { return height_of(up, value); };
 
-  Html keys, svg;
-  for (const double value : up.ticks()) {
-    svg += Html(R"(<line x1="{0}" x2="{1}" y1="{2:.1f}" y2="{2:.1f}"/>)"
-                R"(<text x="{3}" y="{2:.1f}" dy="4" text-anchor="end">{4:.5g}</text>)",
-                kLeft, kRight, y(value), kLeft - 5, value);
-  }
+  Html keys, svg = grid_lines(up);
   for (const double step : Axis(0, end, 1).ticks()) {
     if (step > end) break;
     svg += Html(R"(<text x="{:.1f}" y="{}" text-anchor="middle">{}</text>)", x(step), kBottom + 16,
@@ -100,10 +114,44 @@ Html draw_chart(std::string_view title, const std::vector<Line>& lines, int64_t 
     }
     svg += Html(R"(<g style="{}"><polyline points="{}"/>{}</g>)", colour_style(colour), path, dots);
   }
-  return Html(R"(<figure><figcaption><b>{0}</b> {1}</figcaption>)"
-              R"(<svg viewBox="0 0 344 198" role="img" aria-label="{0}">{2}</svg></figure>)"
-              "\n",
-              title, keys, svg);
+  return figure(title, keys, svg, kBottom + 22);
+}
+
+Html draw_plot(const Plot& plot, const PlotWords& words) {
+  double low = words.is_of_shares ? 0 : INFINITY, high = words.is_of_shares ? 1 : -INFINITY;
+  for (const Plot::Point& point : plot.points) {
+    low = std::min({low, point[0], point[1]});
+    high = std::max({high, point[0], point[1]});
+  }
+  if (plot.points.empty() || !std::isfinite(high - low)) return {};
+  const Axis axis(low, high, 0);  // For both sides, so that the diagonal means "equal".
+  const auto x = [&](double value) { return std::lerp(kLeft, kRight, axis.share(value)); };
+  const auto dot = [&](const Plot::Point& point, double radius) {
+    return Html(R"(<circle cx="{:.1f}" cy="{:.1f}" r="{}"/>)", x(point[0]),
+                height_of(axis, point[1]), radius);
+  };
+
+  Html svg = grid_lines(axis), path, dots;
+  for (const double value : axis.ticks()) {
+    svg += Html(R"(<text x="{:.1f}" y="{}" text-anchor="middle">{:.5g}</text>)", x(value),
+                kBottom + 16, value);
+  }
+  svg +=
+      Html(R"(<text x="{}" y="{}" text-anchor="middle">{}</text>)"
+           R"svg(<text transform="translate(10 {}) rotate(-90)" text-anchor="middle">{}</text>)svg",
+           (kLeft + kRight) / 2, kBottom + 32, words.across, (kTop + kBottom) / 2, words.up);
+  if (words.has_diagonal) {
+    svg += Html(R"(<line class="equal" x1="{}" y1="{}" x2="{}" y2="{}"/>)", kLeft, kBottom, kRight,
+                kTop);
+  }
+  for (const Plot::Point& point : plot.points) {
+    if (words.is_of_shares) path += Html("{:.1f},{:.1f} ", x(point[0]), height_of(axis, point[1]));
+    if (words.has_dots) dots += dot(point, 2.5);
+  }
+  svg += Html(R"(<g style="{};fill-opacity:{}"><polyline points="{}"/>{}</g>)", colour_style(0),
+              words.is_of_shares ? 1 : 0.35, path, dots);
+  if (plot.chosen) svg += Html(R"(<g style="{}">{}</g>)", colour_style(1), dot(*plot.chosen, 4.5));
+  return figure(words.title, plot.chosen ? colour_key(1, words.chosen) : Html(), svg, kBottom + 38);
 }
 
 }  // namespace octavo

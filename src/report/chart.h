@@ -1,8 +1,9 @@
-// Curves over a run's steps, and their picture.
+// Curves over a run's steps, and the pictures of those and of a model's plots.
 #pragma once
 
 #include <vector>
 
+#include "base/event_types.h"
 #include "report/html.h"
 
 namespace octavo {
@@ -30,6 +31,17 @@ struct Line {
 
 // A figure in SVG, from step 0 to `steps`. Nothing, if no line has a point.
 Html draw_chart(std::string_view title, const std::vector<Line>& lines, int64_t steps);
+
+struct PlotWords {
+  std::string title;
+  std::string_view across, up;
+  std::string chosen;
+  bool is_of_shares = true;  // Then it is a line, from 0 to 1 on both sides.
+  bool has_dots = false, has_diagonal = true;
+};
+
+// Nothing, if it has no point.
+Html draw_plot(const Plot& plot, const PlotWords& words);
 
 // The style that gives an element one of the page's colours, and a name beside a patch of it.
 Html colour_style(size_t colour);

@@ -3,6 +3,7 @@
 #include "base/strings.h"
 #include "job/export_record.h"
 #include "report/pages.h"
+#include "report/verdict.h"
 #include "report/words.h"
 
 namespace octavo {
@@ -43,6 +44,15 @@ Json rounded_scores(const Metrics& metrics) {
   return shown;
 }
 
+Json validation_of(const History& run) {
+  if (!run.best) return nullptr;
+  Json shown = rounded_scores(run.best->valid);
+  if (const Standing* main = main_standing(run); main != nullptr && main->margin) {
+    shown["the margin of " + main->metric] = fmt::format("\u00b1 {:.4f}", *main->margin);
+  }
+  return shown;
+}
+
 Json outcome_of(const History& run) {
   return {{"status", status_in_words(run)},
           {"best step", run.best ? Json(run.best->step) : Json()},
@@ -71,9 +81,7 @@ Html overlaid_curves(const Runs& runs) {
 
 Html comparison(const Runs& runs) {
   Html body;
-  body += side_by_side("The best models, in validation", runs, [](const History& run) {
-    return run.best ? rounded_scores(run.best->valid) : Json();
-  });
+  body += side_by_side("The best models, in validation", runs, validation_of);
   body += side_by_side("In the test", runs, [](const History& run) {
     return run.end && run.end->test ? rounded_scores(*run.end->test) : Json();
   });
@@ -112,6 +120,16 @@ Html ranking(const Sweep& sweep) {
 std::string comparison_page(const Runs& runs) {
   const std::string title = fmt::format("{} runs compared", runs.size());
   return html_page(title, Html("<h1>{}</h1>{}", title, comparison(runs)), /*is_live=*/false);
+}
+
+std::string folds_page(const CrossValidation& summary, const Runs& runs) {
+  const std::string title = counted(std::ssize(summary.folds), "fold");
+  Html body("<h1>{}</h1>", title);
+  if (summary.oof) body += section("All rows, out of fold", score_tiles(*summary.oof));
+  if (summary.whole.test) {
+    body += section("Their mean, in the test", score_tiles(*summary.whole.test));
+  }
+  return html_page(title, body += comparison(runs), /*is_live=*/false);
 }
 
 std::string sweep_page(const Sweep& sweep, const fs::path& folder) {

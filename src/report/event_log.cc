@@ -12,7 +12,7 @@ namespace {
 bool still_holds(const Json& line, const event::Resumed& resumed) {
   const Json& name = line.at("event");
   const bool is_evaluation = name == event::Evaluation::kName || name == event::Mistakes::kName ||
-                             name == event::Saved::kName;
+                             name == event::Appraisal::kName || name == event::Saved::kName;
   return line.value("step", Json(0)) <= (is_evaluation ? resumed.evaluated : resumed.step);
 }
 

@@ -23,6 +23,7 @@ void History::operator()(const Event& event) {
   if (const auto* done = event.as<event::Step>()) add(*done);
   if (const auto* evaluation = event.as<event::Evaluation>()) add(*evaluation);
   if (const auto* worst = event.as<event::Mistakes>()) mistakes = *worst;
+  if (const auto* judged = event.as<event::Appraisal>()) appraisal_ = *judged;
   if (const auto* opened = event.as<event::Devices>()) devices = *opened;
   if (const auto* note = event.as<event::Note>()) notes.push_back(note->text);
   if (const auto* given = event.as<event::Command>()) {

@@ -14,6 +14,10 @@ struct History {  // NOLINT(bugprone-exception-escape): Json's own destructor al
 
   int64_t steps() const { return fitted_steps.value_or(start.steps()); }
   Timing seconds() const;
+  // That of the best model. An earlier release's run has none.
+  const event::Appraisal* appraisal() const {
+    return best && appraisal_ && appraisal_->step == best->step ? &*appraisal_ : nullptr;
+  }
 
   std::string name;
   // The last event of each kind.
@@ -37,6 +41,8 @@ struct History {  // NOLINT(bugprone-exception-escape): Json's own destructor al
  private:
   void add(const event::Step& done);
   void add(const event::Evaluation& evaluation);
+
+  std::optional<event::Appraisal> appraisal_;
 
   // Those of earlier commands, and those of the last as it told them.
   Timing earlier_seconds_, told_seconds_;

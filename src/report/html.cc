@@ -15,16 +15,16 @@ body { font: 15px/1.5 system-ui, sans-serif; color: var(--ink); background: var(
 h1 { font-size: 24px; margin: 8px 0 0 } h2 { font-size: 18px; margin: 32px 0 8px }
 p { margin: 4px 0 } small, .soft, th { color: var(--soft) } small { display: block }
 pre { background: var(--panel); padding: 12px; border-radius: 6px; white-space: pre-wrap }
-.tiles { display: grid; grid-template-columns: repeat(auto-fill, minmax(112px, 1fr)); gap: 8px;
+.tiles { display: grid; grid-template-columns: repeat(auto-fill, minmax(128px, 1fr)); gap: 8px;
   margin-top: 16px }
 .tiles div { background: var(--panel); border-radius: 6px; padding: 8px 12px }
 .tiles b { font-size: 20px }
 .charts { display: grid; grid-template-columns: repeat(auto-fill, minmax(min(100%, 310px), 1fr));
-  gap: 16px 24px }
+  gap: 16px 24px; align-items: end }
 figure { margin: 0 } figcaption b { margin-right: 8px } svg { width: 100%; display: block }
 svg text { font-size: 11px; fill: var(--soft) } svg line { stroke: var(--line) }
 svg polyline { fill: none; stroke: currentColor; stroke-width: 1.75; stroke-linejoin: round }
-svg circle { fill: currentColor }
+svg circle { fill: currentColor } svg .equal { stroke: var(--soft); stroke-dasharray: 3 4 }
 .key { display: inline-block; font-size: 13px; margin-right: 10px }
 .key i { display: inline-block; width: 10px; height: 10px; margin-right: 4px; border-radius: 2px;
   background: currentColor }
@@ -36,6 +36,10 @@ th, td { padding: 4px 8px; border-bottom: 1px solid var(--line); text-align: lef
   vertical-align: top; overflow-wrap: break-word; max-width: 32em }
 th { font-weight: 500 } .n { text-align: right } td.n { white-space: nowrap }
 .mistakes { padding-left: 28px } .mistakes li { margin-bottom: 10px }
+mark { color: inherit; background: none; border-bottom: 2px solid var(--c2) }
+mark.wrong { border-color: var(--c1); background: #d9640a26 }
+mark sub { color: var(--soft); font-size: 10px; margin-left: 2px }
+.verdict { font-size: 17px } .next li { margin-bottom: 6px } code { white-space: nowrap }
 .mistakes p { margin: 0; white-space: pre-wrap }
 )";
 

@@ -40,6 +40,11 @@ class Html {
   std::string text_;
 };
 
+// Under a heading. Nothing, if the content is empty.
+inline Html section(std::string_view title, const Html& content) {
+  return content.empty() ? Html() : Html("<h2>{}</h2>\n{}\n", title, content);
+}
+
 // A whole page that loads nothing and runs nothing. A live one reloads itself now and then.
 std::string html_page(std::string_view title, const Html& body, bool is_live);
 

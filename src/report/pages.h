@@ -8,6 +8,8 @@ namespace octavo {
 
 std::string run_page(const History& run, bool is_live);
 std::string comparison_page(const std::vector<History>& runs);
+// The scores of all folds together, and the comparison of those `runs` that there are.
+std::string folds_page(const CrossValidation& summary, const std::vector<History>& runs);
 // The ranking, and for trials without folds their comparison.
 std::string sweep_page(const Sweep& sweep, const fs::path& folder);
 

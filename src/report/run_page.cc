@@ -5,6 +5,7 @@
 
 #include "base/strings.h"
 #include "report/pages.h"
+#include "report/verdict.h"
 #include "report/words.h"
 #include "tasks/task_spec.h"
 
@@ -12,10 +13,6 @@ namespace octavo {
 namespace {
 
 constexpr size_t kMostClassesDrawn = 25, kMostConfusions = 30, kMostClassesListed = 1000;
-
-Html section(std::string_view title, const Html& content) {
-  return content.empty() ? Html() : Html("<h2>{}</h2>\n{}\n", title, content);
-}
 
 Html table(const Html& rows) {
   return Html(R"(<div class="scroll"><table>{}</table></div>)", rows);
@@ -38,15 +35,6 @@ Html heading(const History& run, bool is_live) {
     html += Html("<p><b>Warning:</b> {}.</p>", line);
   }
   return html;
-}
-
-Html tiles(const std::string& title, const Metrics& scores) {
-  Html all;
-  for (const auto& [metric, value] : scores.defined()) {
-    all += Html("<div><small>{}</small><b>{:.4f}</b></div>", metric, value);
-  }
-  return section(title, Html(R"(<p class="soft">over {}</p><div class="tiles">{}</div>)",
-                             counted(scores.count, "row"), all));
 }
 
 Html curves(const History& run) {
@@ -162,6 +150,34 @@ Html scores_by(std::string_view kind, const Named<Metrics>& parts, const Scores&
   return section(fmt::format("Scores by {}", kind), table(rows));
 }
 
+// The marks are in order.
+Html marked(std::string_view text, const std::vector<Mark>& marks) {
+  size_t byte = 0;
+  int32_t point = 0;
+  const auto up_to = [&](int32_t end) {
+    const size_t first = byte;
+    for (; point < end && byte < text.size(); ++point) {
+      while (++byte < text.size() && (text[byte] & 0xc0) == 0x80) continue;
+    }
+    return text.substr(first, byte - first);
+  };
+  Html html;
+  for (const Mark& mark : marks) {
+    html += Html("{}", up_to(mark.start));
+    html += Html(R"(<mark class="{}">{}<sub>{}</sub></mark>)", mark.is_wrong ? "wrong" : "right",
+                 up_to(mark.end), mark.label);
+  }
+  return html += Html("{}", text.substr(byte));
+}
+
+Html wrong_entities(const WrongRow& row) {
+  return Html(R"(<li><small>The labels</small><p dir="auto">{}</p>)"
+              R"(<small>The model</small><p dir="auto">{}</p>)"
+              "<small>with probability {:.3f} &middot; {}</small></li>\n",
+              marked(row.text, row.actual_marks), marked(row.text, row.predicted_marks), row.size,
+              row.where);
+}
+
 Html worst_mistakes(const History& run) {
   if (!run.mistakes || run.mistakes->step != run.best->step) return {};
   const TaskInfo* task = find_task(value_in_words(run.start.settings.at("task")));
@@ -171,6 +187,10 @@ Html worst_mistakes(const History& run) {
   };
   Html items;
   for (const WrongRow& row : run.mistakes->rows) {
+    if (std::ranges::any_of(concat({row.actual_marks, row.predicted_marks}), &Mark::is_wrong)) {
+      items += wrong_entities(row);
+      continue;
+    }
     Html texts(R"(<p dir="auto">{}</p>)", row.text);
     if (row.text_pair) texts += Html(R"(<p dir="auto">{}</p>)", *row.text_pair);
     items += Html("<li>{}<small>is {}, predicted {}, {} {:.3f} &middot; {}</small></li>\n", texts,
@@ -206,11 +226,13 @@ std::string run_page(const History& run, bool is_live) {
   Html notes, body = heading(run, is_live);
   for (const std::string& note : run.notes) notes += Html("<li>{}</li>", note);
   if (run.best) {
-    body +=
-        tiles(fmt::format("The best model, of step {}, in validation", with_commas(run.best->step)),
-              run.best->valid);
+    body += section(
+        fmt::format("The best model, of step {}, in validation", with_commas(run.best->step)),
+        Html("{}{}", verdict(run), score_tiles(run.best->valid, run.appraisal())));
   }
-  if (run.end && run.end->test) body += tiles("In the test", *run.end->test);
+  if (run.end && run.end->test) body += section("In the test", score_tiles(*run.end->test));
+  body += section("What to do next", next_steps(run));
+  body += section("Its predictions", prediction_plots(run));
   body += section("Curves", curves(run));
   body += section("Where the time went", time_spent(run));
   if (run.best) {

@@ -7,6 +7,7 @@
 #include "run/export.h"
 #include "run/users_files.h"
 #include "run/validation.h"
+#include "tasks/appraisal.h"
 #include "tasks/predictions.h"
 
 namespace octavo {
@@ -89,12 +90,27 @@ void BestModels::consider(RunState& state) {
         write_estimates(store_.new_predictions(model.step, kEstimates), estimates);
       }
       events_.emit(event::Mistakes{model.step, (*mistakes_)(*task, estimates)});
+      emit_appraisal(*task, estimates, model, ranking.metric.name);
     }
     store_.arrange(next.kept_steps(), events_);
     sweep(next);
     events_.emit(event::Saved{model.step});
   }
   state = next;
+}
+
+// It only serves the report, so its failure is no reason to end a run.
+void BestModels::emit_appraisal(const Task& task, const Estimates& estimates,
+                                const KeptModel& model, std::string_view ranked_by) const {
+  event::Appraisal appraisal;
+  try {
+    appraisal = appraise(task, *job_.corpus.valid, estimates, *model.scores);
+  } catch (const std::exception& error) {
+    return events_.note(fmt::format("the report has no plots of this model: {}", error.what()));
+  }
+  appraisal.step = model.step;
+  appraisal.ranked_by = ranked_by;
+  events_.emit(appraisal);
 }
 
 void BestModels::sweep(const RunState& state) const {

@@ -29,8 +29,8 @@ class BestModels {
   // Exports once in vain, to be timed.
   void rehearse_export();
 
-  // Ranks the model at state.step, and exports it if it is kept. Emits `evaluation`, `mistakes`
-  // and `saved`. May throw Interrupted, and then changes nothing.
+  // Ranks the model at state.step, and exports it if it is kept. Emits `evaluation`, `mistakes`,
+  // `appraisal` and `saved`. May throw Interrupted, and then changes nothing.
   void consider(RunState& state);
   // Removes the models that neither `state` nor a checkpoint needs.
   void sweep(const RunState& state) const;
@@ -40,6 +40,8 @@ class BestModels {
   KeptModel test(const RunState& state);
 
  private:
+  void emit_appraisal(const Task& task, const Estimates& estimates, const KeptModel& model,
+                      std::string_view ranked_by) const;
   void save(const KeptModel& model);
 
   Worker& worker_;

@@ -12,10 +12,10 @@ int64_t prediction_file_bytes(const Job& job, const std::shared_ptr<const Split>
   return split ? split->data.rows() * (64 + 24 * job.model.config.head.outputs) : 0;
 }
 
-// events.jsonl, with the mistakes of each new best model; tensorboard/; and the report, with its
-// draft.
+// events.jsonl, with the mistakes and plots of each new best model; tensorboard/; and the report,
+// with its draft.
 int64_t log_bytes(const Job& job) {
-  constexpr int64_t kStepBytes = 384, kMistakesBytes = 20'000, kReportBytes = 100'000;
+  constexpr int64_t kStepBytes = 384, kMistakesBytes = 50'000, kReportBytes = 100'000;
   constexpr double kMostBests = 100;
   const double share =
       job.settings.evaluations.per_step(job.order().steps_per_epoch(), /*step_seconds=*/1);

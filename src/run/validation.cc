@@ -6,7 +6,6 @@
 namespace octavo {
 namespace {
 
-constexpr int64_t kLeastRowsToJudge = 20;
 constexpr const char* kCureForLearning =
     "check that the labels go with the texts; if they do, try more --epochs, another "
     "--learning-rate or a larger model";

@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "graph/fused.h"
+#include "tasks/appraisal.h"
 #include "tasks/describe.h"
 #include "tasks/label_forms.h"
 #include "tasks/statistics.h"
@@ -208,6 +209,20 @@ class Classify : public Task {
     confusion.assign(classes_, std::vector<int64_t>(classes_));
     for (const int64_t row : rows) ++confusion[actual(split, row)][best(estimates, row)];
     return table;
+  }
+
+  // Of the positive class, or of each class against the rest, all together.
+  std::vector<Plot> plots(const Split& split, const Estimates& estimates,
+                          Rows rows) const override {
+    std::vector<Decision> decisions;
+    for (const int64_t row : rows) {
+      const size_t truth = actual(split, row), chosen = best(estimates, row);
+      for (size_t c = 0; c < classes_; ++c) {
+        if (classes_ == 2 && c != spec().positive) continue;
+        decisions.push_back({estimates.values[row][c], c == truth, c == chosen});
+      }
+    }
+    return plots_of(std::move(decisions), spec().positive_label().value_or(""));
   }
 
   std::optional<Mistake> mistake(const Split& split, const Estimates& estimates,

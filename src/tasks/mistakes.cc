@@ -3,11 +3,20 @@
 #include <map>
 
 #include "base/strings.h"
+#include "text/unicode.h"
 
 namespace octavo {
 namespace {
 
-constexpr size_t kMostMistakes = 20, kExcerptBytes = 400;
+constexpr size_t kMostMistakes = 20, kMostMarks = 10, kExcerptBytes = 400;
+
+// The first of those that lie within it.
+std::vector<Mark> in_excerpt(std::vector<Mark> marks, std::string_view excerpt) {
+  const auto points = std::ssize(decode(excerpt.substr(0, kExcerptBytes)));
+  std::erase_if(marks, [&](const Mark& mark) { return mark.end > points; });
+  marks.resize(std::min(marks.size(), kMostMarks));
+  return marks;
+}
 
 }  // namespace
 
@@ -35,7 +44,9 @@ std::vector<WrongRow> MistakeFinder::operator()(const Task& task,
                     .text_pair = unless_empty(std::string(texts_[2 * row + 1])),
                     .actual = shortened(mistake.actual, kExcerptBytes),
                     .predicted = shortened(mistake.predicted, kExcerptBytes),
-                    .size = size});
+                    .size = size,
+                    .actual_marks = in_excerpt(mistake.actual_marks, texts_[2 * row]),
+                    .predicted_marks = in_excerpt(mistake.predicted_marks, texts_[2 * row])});
   }
   return list;
 }

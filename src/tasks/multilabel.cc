@@ -7,6 +7,7 @@
 #include "graph/ops.h"
 #include "table/limits.h"
 #include "table/literal.h"
+#include "tasks/appraisal.h"
 #include "tasks/describe.h"
 #include "tasks/label_forms.h"
 #include "tasks/statistics.h"
@@ -247,6 +248,18 @@ class Multilabel : public Task {
 
   ClassTable class_table(const Split& split, const Estimates& estimates, Rows rows) const override {
     return {class_rows(spec().labels, tally(split, estimates, rows))};
+  }
+
+  std::vector<Plot> plots(const Split& split, const Estimates& estimates,
+                          Rows rows) const override {
+    std::vector<Decision> decisions;
+    for (const int64_t row : rows) {
+      for (size_t c = 0; c < labels_; ++c) {
+        decisions.push_back({estimates.values[row][c], split.targets[row][c] >= kEven,
+                             is_given(estimates, row, c)});
+      }
+    }
+    return plots_of(std::move(decisions));
   }
 
   std::optional<Mistake> mistake(const Split& split, const Estimates& estimates,

@@ -3,6 +3,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "base/arithmetic.h"
 #include "base/error.h"
 #include "base/strings.h"
 #include "graph/ops.h"
@@ -254,6 +255,23 @@ class Regress : public Task {
       table.add(name, metrics_of(c++, split, estimates, rows));
     }
     return table;
+  }
+
+  // Of the first targets, and of some rows that are evenly spread.
+  std::vector<Plot> plots(const Split& split, const Estimates& estimates,
+                          Rows rows) const override {
+    constexpr int64_t kMostTargets = 6, kMostPoints = 600;
+    const int64_t count = std::min(targets_, kMostTargets);
+    std::vector<Plot> plots;
+    for (int64_t c = 0; c < count; ++c) {
+      const Outcomes own = outcomes(c, split, estimates, rows);
+      Plot& plot = plots.emplace_back(Plot{"predicted", targets_ > 1 ? spec().labels[c] : ""});
+      const int64_t known = std::ssize(own.actual);
+      for (int64_t i = 0; i < known; i += divide_up(known * count, kMostPoints)) {
+        plot.points.push_back({own.actual[i], own.predicted[i]});
+      }
+    }
+    return plots;
   }
 
   // Of its target that is furthest off.

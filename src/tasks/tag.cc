@@ -125,6 +125,17 @@ Matrix<float> without_tags(const Dataset& data) {
   return targets;
 }
 
+// Both lists are in order.
+std::vector<Mark> marks_of(const WordedText& text, std::span<const Entity> all,
+                           std::span<const Entity> wrong) {
+  std::vector<Mark> marks;
+  for (const Entity& entity : all) {
+    marks.push_back({text.words[entity.first].begin, text.words[entity.last - 1].end, entity.type,
+                     std::ranges::binary_search(wrong, entity)});
+  }
+  return marks;
+}
+
 class Tag : public Task {
  public:
   // The columns of a row's estimates. Its list has the probability of each tag for each word.
@@ -304,6 +315,8 @@ class Tag : public Task {
     if (missed.empty() && invented.empty()) return std::nullopt;
     Mistake mistake{fmt::to_string(fmt::join(in_words(own, missed), ", ")),
                     fmt::to_string(fmt::join(in_words(own, invented), ", "))};
+    mistake.actual_marks = marks_of(own, actual, missed);
+    mistake.predicted_marks = marks_of(own, guess.entities, invented);
     for (const Entity& entity : concat({missed, invented})) {
       mistake.size = std::max(mistake.size, guess.score(entity));
     }

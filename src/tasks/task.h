@@ -65,7 +65,11 @@ void soften(std::span<const double> probabilities, double temperature, std::span
 struct Mistake {
   std::string actual, predicted;
   double size = 0;  // The probability that the model gave it, or for a number the error.
+  std::vector<Mark> actual_marks, predicted_marks;
 };
+
+// With fewer, a model is not held against the prior.
+constexpr int64_t kLeastRowsToJudge = 20;
 
 // The best that a model can do without reading the texts.
 struct Prior {
@@ -165,6 +169,8 @@ class Task {
                                 Rows rows) const = 0;
   virtual ClassTable class_table(const Split&, const Estimates&, Rows) const { return {}; }
   virtual Named<Metrics> target_table(const Split&, const Estimates&, Rows) const { return {}; }
+
+  virtual std::vector<Plot> plots(const Split&, const Estimates&, Rows) const { return {}; }
 
   // Nothing, if the model has a labelled row right.
   virtual std::optional<Mistake> mistake(const Split&, const Estimates&, int64_t row) const = 0;

@@ -4,13 +4,16 @@ import shutil
 import subprocess
 from html.parser import HTMLParser
 
+import numpy as np
 import pytest
+from sklearn import calibration, dummy, metrics
 
 import samples
 from harness import (
     BUILD,
     CLASSES,
     ROOT,
+    TINY,
     TRAIN,
     VALID,
     Run,
@@ -24,7 +27,7 @@ from runs import Running, on_fake_tpu, train_job
 
 SCRIPT = "<script>alert('x')</script> & \"<img src=x onerror=alert(1)>"
 TAGS = """html meta title style h1 h2 p div small b i bdi span pre ol ul li details summary table
-    tr th td figure figcaption svg g line text polyline circle"""
+    tr th td figure figcaption svg g line text polyline circle code mark sub"""
 
 
 class Page(HTMLParser):
@@ -37,7 +40,7 @@ class Page(HTMLParser):
         self.tags.append(tag)
         assert tag in TAGS.split()
         assert not [name for name, _ in attributes if name in ("src", "href") or name[:2] == "on"]
-        if tag == "polyline":
+        if tag == "polyline" and list(self.sections)[-1] == "Curves":
             self.points.append(len(dict(attributes)["points"].split()))
 
     def handle_data(self, text):
@@ -77,6 +80,94 @@ def test_the_report_agrees_with_the_predictions(tuned):
     assert f"({share:.0f}%)" in page.sections["Where the time went"][0]
     assert "done, after step" in page.text
     assert "refresh" not in (tuned.folder / "report.html").read_text()
+
+
+def test_the_scores_stand_beside_the_priors_with_a_bootstraps_margin(tuned):
+    actual = np.array([row["label"] for row in read_csv(VALID)])
+    given = np.array([row["label"] for row in read_csv(tuned.folder / "predictions/valid.csv")])
+    guess = dummy.DummyClassifier().fit(actual, actual).predict(actual)
+    standings = {one["metric"]: one for one in tuned.events("appraisal")[-1]["standings"]}
+    assert standings["accuracy"]["prior"] == pytest.approx(metrics.accuracy_score(actual, guess))
+    prior = metrics.f1_score(actual, guess, average="macro")
+    assert standings["f1_macro"]["prior"] == pytest.approx(prior)
+
+    draws = np.random.default_rng(1).integers(len(actual), size=(200, len(actual)))
+    spread = np.std([metrics.f1_score(actual[i], given[i], average="macro") for i in draws])
+    margin = standings["f1_macro"]["margin"]
+    assert margin == pytest.approx(2.09 * spread, rel=0.4)  # Twenty groups tell it only so well.
+    score = tuned.summary["valid"]["f1_macro"]
+    words = (
+        f"learnt from the texts. Its f1_macro is {score:.3f}\xa0±\xa0{margin:.3f}, where the prior"
+    )
+    assert f"{words} has {prior:.3f}" in page_of(tuned).text
+
+
+def test_the_plots_of_two_classes_are_scikit_learns(tmp_path):
+    rows = [(text, int(label == "billing")) for text, label in samples.messages()]
+    data = write_csv(tmp_path / "two.csv", ["text", "label"], rows)
+    run = train(TINY, tmp_path / "run", train=data, valid=data, max_steps=12)
+    predicted = read_csv(run.folder / "predictions/valid.csv")
+    actual, scores = [label for _, label in rows], [float(row["score_1"]) for row in predicted]
+    given = [int(row["label"]) for row in predicted]
+    appraisal = run.events("appraisal")[-1]
+    roc, precision, calibrated = appraisal["plots"]
+
+    curves = [metrics.roc_curve(actual, scores, drop_intermediate=False)[:2]]
+    curves.append(metrics.precision_recall_curve(actual, scores)[1::-1])
+    curves.append(calibration.calibration_curve(actual, scores, n_bins=10)[::-1])
+    for plot, curve in zip((roc, precision, calibrated), curves, strict=True):
+        distances = np.abs(np.array(plot["points"])[:, None] - np.transpose(curve)).max(2)
+        assert distances.min(1).max() < 1e-4
+    area = metrics.auc(*np.transpose(roc["points"]))
+    assert area == pytest.approx(metrics.roc_auc_score(actual, scores), abs=0.005)
+    chosen = [metrics.recall_score(actual, given), metrics.precision_score(actual, given)]
+    assert precision["chosen"] == pytest.approx(chosen, abs=1e-4)
+    shown = page_of(run).sections["Its predictions"]
+    assert {"ROC of 1", f"the threshold, {appraisal['threshold']:.3g}"} <= set(shown)
+
+
+def test_numbers_are_drawn_against_the_truth(toy, tmp_path):
+    data = samples.write_scored_pairs(tmp_path / "data.csv")
+    run = train(toy, tmp_path / "run", train=data, valid=data, max_steps=2)
+    actual = [float(row["score"]) for row in read_csv(data)]
+    given = [float(row["value"]) for row in read_csv(run.folder / "predictions/valid.csv")]
+    appraisal = run.events("appraisal")[-1]
+    np.testing.assert_allclose(appraisal["plots"][0]["points"], np.transpose([actual, given]))
+    priors = {one["metric"]: one["prior"] for one in appraisal["standings"]}
+    assert priors["rmse"] == pytest.approx(np.std(actual))
+    assert "no better than a guess" in page_of(run).text
+
+
+def test_entities_are_marked_in_their_text(toy, tmp_path):
+    text = f"😀 {SCRIPT} in Zürich, " + "é" * 170 + " and Oslo"
+    spans = [[text.index(word), text.index(word) + len(word), "<i>"] for word in ("Zürich", "Oslo")]
+    data = samples.write_lines(tmp_path / "data.jsonl", [{"text": text, "label": spans}] * 8)
+    run = train(toy, tmp_path / "run", train=data, valid=data, max_steps=1)
+    shown = page_of(run).sections["The most confident mistakes"]
+    assert shown[:4] == ["The labels", f"😀 {SCRIPT} in ", "Zürich", "<i>"]
+    assert "Oslo" not in shown, "it lies beyond the excerpt"
+
+
+def test_the_next_steps_follow_from_the_run(toy, tuned, stopped, tmp_path):
+    def steps(run):
+        return "".join(page_of(run).sections["What to do next"])
+
+    assert "Validate it" in steps(train(toy, tmp_path / "blind", max_steps=1))
+    assert "Run the same command again" in steps(stopped)
+    assert "Take care when you compare runs. On 60 rows" in steps(tuned)
+    job = {"valid": VALID, "schedule": "constant"}
+    assert "Train for longer" in steps(train(TINY, tmp_path / "short", epochs=3, **job))
+    long = train(toy, tmp_path / "long", epochs=30, learning_rate=0.01, **job)
+    assert "More epochs will not help" in steps(long)
+
+
+def test_folds_have_their_joint_scores(toy, tmp_path):
+    run = train(toy, tmp_path, folds=2, max_steps=2)
+    written = page_of(run)
+    assert f"{run.summary['oof']['accuracy']:.4f}" in written.sections["All rows, out of fold"]
+    assert "the margin of f1_macro" in written.sections["The best models, in validation"]
+    octavo("report", tmp_path)
+    assert page_of(run).sections == written.sections
 
 
 def test_users_text_stays_text_and_the_command_reproduces_the_run(toy, tmp_path):
