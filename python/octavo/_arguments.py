@@ -17,6 +17,7 @@ class Arguments:
     def __init__(self, new_file: Callable[[], IO[bytes]]) -> None:
         self._new_file = new_file
         self.frames: dict[str, int] = {}  # The descriptor of each table that is handed over.
+        self.tables: dict[str, tuple[str, Any]] = {}  # As _messages.py takes them.
 
     def flags(self, options: Mapping[str, Any]) -> list[str]:
         flags, options = [], dict(options)
@@ -36,12 +37,16 @@ class Arguments:
             flags += [f"--{name}={word}" for word in words]
         return flags
 
-    def data_words(self, name: str, data: Any) -> list[str]:
+    def data_words(self, name: str, data: Any, index: str = "") -> list[str]:
         """A path, or a name such as <train> for a table; or several."""
         if data is None or isinstance(data, str | os.PathLike):
             return words_of(data)
         if isinstance(data, list | tuple) and not _frames.is_records(data):
-            words = [word for part in data for word in self.data_words(name, part)]
+            words = [
+                word
+                for i, part in enumerate(data)
+                for word in self.data_words(name, part, f"{index}[{i}]")
+            ]
             if any(isinstance(part, str) and is_prose(part) for part in data):
                 raise InputError(
                     f"{name} is a list of strings, which are taken as paths\n"
@@ -56,7 +61,7 @@ class Arguments:
         except ValueError as error:
             raise InputError(f"{label} cannot be read: {error}") from None
         file.flush()
-        self.frames[label] = file.fileno()
+        self.frames[label], self.tables[label] = file.fileno(), (name + index, data)
         return [label]
 
 

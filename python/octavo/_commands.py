@@ -35,6 +35,7 @@ def run_job(
             folder = Path(call.enter_context(tempfile.TemporaryDirectory(prefix="module-")))
             answers.save(options["model"], folder)
             options = options | {"model": folder}
+            call.module_folder = folder
         elif answers.tokenizer is not None:
             raise InputError("tokenizer= goes with a module\nleave it out, to use the model's own")
         return call.run(command, options, *more)

@@ -86,9 +86,9 @@ def is_batch() -> bool:
     return os.environ.get("KAGGLE_KERNEL_RUN_TYPE") == "Batch"
 
 
-def choose_display() -> Display:
+def choose_display(progress: str | None) -> Display:
     shell = sys.modules["IPython"].get_ipython() if "IPython" in sys.modules else None
-    return Notebook() if hasattr(shell, "kernel") else Display()
+    return Notebook() if hasattr(shell, "kernel") and progress != "quiet" else Display()
 
 
 def bar(progress: dict[str, Any] | None) -> str:

@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, Any
 
 from octavo import _frames
 from octavo._errors import Error, InputError
+from octavo._messages import in_python
 from octavo._process import Call
 from octavo._run import Run
 from octavo.helpers import convert
@@ -66,7 +67,9 @@ class Model:
                 raise Error(f"the model's process has ended{why}\nload it again") from None
             raise
         if "error" in answer:
-            raise (InputError if answer["is_input"] else Error)(answer["error"])
+            raise (InputError if answer["is_input"] else Error)(
+                in_python(answer["error"], {"<data>": ("data", data)}, {})
+            )
         return _predictions.as_frame(answer["rows"], data)
 
     def close(self) -> None:

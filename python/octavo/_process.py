@@ -24,6 +24,7 @@ from octavo._answers import Answers
 from octavo._arguments import Arguments
 from octavo._display import choose_display
 from octavo._errors import Error, InputError
+from octavo._messages import in_python
 
 Event = dict[str, Any]
 Callback = Callable[[Event], object]
@@ -100,6 +101,7 @@ class Call(contextlib.ExitStack):
         self._torn_event = self._held = self._last_said = ""
         self._folder: Path | None = None
         self._is_stopping = False
+        self.module_folder: Path | None = None  # It is temporary, so no message names it.
 
     def _file(self) -> IO[bytes]:
         return self.enter_context(tempfile.TemporaryFile())
@@ -113,7 +115,8 @@ class Call(contextlib.ExitStack):
         self, command: str, options: Mapping[str, Any], *more: str, calls: int | None = None
     ) -> "subprocess.Popen[bytes]":
         """With a socket of `calls` as its input, it lives as long as that, and not this thread."""
-        display = self._display = choose_display()
+        self._options = options
+        display = self._display = choose_display(options.get("progress"))
         self._output, self._errors, self._events = (Tail(self._file()) for _ in range(3))
         if command not in ("devices", "report"):
             if "events" in options:
@@ -229,7 +232,11 @@ class Call(contextlib.ExitStack):
         if status in (0, STOPPED):
             return
         if error := ERROR.search(self._held):
-            raise (InputError if status == WRONG_INPUT else Error)(error[1].replace("\n  ", "\n"))
+            message = error[1].replace("\n  ", "\n")
+            if self.module_folder:
+                message = message.replace(str(self.module_folder), "<model>")
+            message = in_python(message, self.arguments.tables, self._options)
+            raise (InputError if status == WRONG_INPUT else Error)(message)
         if status == -signal.SIGKILL:
             raise Error(
                 "the program was killed, perhaps for lack of memory\n"

@@ -138,17 +138,37 @@ def test_an_error_is_an_exception_with_the_programs_message(train_frame, tmp_pat
     ).stderr
     with pytest.raises(octavo.InputError) as error:
         octavo.train(model=TINY, train=TRAIN, out=tmp_path, text="nope")
+    assert "--text NAME" in message
+    message = message.replace("--text NAME", "text=NAME")
     assert "error: " + str(error.value).replace("\n", "\n  ") + "\n" == message
     assert "nope" not in capsys.readouterr().err
 
-    with pytest.raises(ValueError, match="did you mean --learning-rate"):
+    with pytest.raises(ValueError, match="`lerning_rate` is not .*\ndid you mean `learning_rate`"):
         octavo.train(model=TINY, train=TRAIN, out=tmp_path, lerning_rate=1)
     train_frame.loc[11, "label"] = None
-    with pytest.raises(octavo.InputError, match="<train>, row 12: the label is empty"):
+    with pytest.raises(octavo.InputError, match=r"^train.loc\[11\]: the label is empty"):
         octavo.train(model=TINY, train=train_frame, out=tmp_path)
     with pytest.raises(octavo.Error, match="diverged") as error:
         octavo.train(model=TINY, train=TRAIN, out=tmp_path, learning_rate=1e30)
     assert not isinstance(error.value, octavo.InputError)
+
+
+def test_an_error_names_the_frames_own_row_and_leaves_users_text_alone(train_frame, tmp_path):
+    rows = train_frame.set_axis([f"id{n}" for n in range(len(train_frame))])
+    rows.loc["id7"] = ['pass "--max-length 3"', None]
+    clean = train_frame[:5]
+    places = {"train.loc['id7']": rows, "train[1].loc['id7']": [clean, rows]}
+    places |= {"train.iloc[12]": pandas.concat([clean, clean, rows[5:]])}
+    for place, data in (places | {"train[7]": rows.to_dict("records")}).items():
+        with pytest.raises(octavo.InputError) as error:
+            octavo.train(model=TINY, train=data, out=tmp_path)
+        assert str(error.value).startswith(place + ": the label is empty")
+        assert "`skip_bad_rows`" in str(error.value)
+        assert "--max-length 3" in str(error.value)
+    with pytest.raises(
+        octavo.InputError, match="^max_length=600 is past .*\npass max_length=512 or"
+    ):
+        octavo.train(model=TINY, train=TRAIN, out=tmp_path, max_length=600)
 
 
 def test_a_killed_program_is_an_exception(slow_job):

@@ -132,7 +132,7 @@ def test_every_task_gives_what_predict_does(kind, tmp_path):
         [data] = (event for event in run.events if event["event"] == "data")
         texts = frame[data["text"]].tolist()
         if kind in ("qa", "pairs"):
-            with pytest.raises(octavo.InputError, match=r"row 1: .*\ngive each row .* pair"):
+            with pytest.raises(octavo.InputError, match=r"data\[0\]: .*\ngive each row .* pair"):
                 model.predict(texts)
             texts = zip(texts, frame[data["text_pair"]], strict=True)
         assert_same(model.predict(texts), expected.drop(columns="id", errors="ignore"))
@@ -163,9 +163,9 @@ def test_a_skipped_row_keeps_its_place(from_files):
 @pytest.mark.parametrize(
     ("data", "words"),
     [
-        ([["a pair", "of texts"]], "row 1: this model cannot read .*\ngive each row a text"),
-        (["a text", {"text": "columns"}], "row 2: .* beside the rows before it"),
-        ([{"text": "columns"}, "a text"], "row 2: .* beside the rows before it"),
+        ([["a pair", "of texts"]], r"data\[0\]: this model cannot read .*\ngive each row a text"),
+        (["a text", {"text": "columns"}], r"data\[1\]: .* beside the rows before it"),
+        ([{"text": "columns"}, "a text"], r"data\[1\]: .* beside the rows before it"),
         ({"a": [1], "b": [2]}, "no column with a usual name for the text"),
         ([b"\xff"], "not UTF-8"),
         (Path("test.csv"), "pass it to octavo.predict"),
@@ -265,7 +265,7 @@ def test_a_model_that_cannot_be_loaded_leaves_no_process(tmp_path):
     before = children_of(os.getpid())
     with pytest.raises(octavo.InputError, match="has no head"):
         octavo.Model(TINY)
-    with pytest.raises(octavo.InputError, match="batch_size is not a flag"):
+    with pytest.raises(octavo.InputError, match="`batch_size` is not a flag"):
         octavo.Model(tmp_path, batch_size=8)
     assert children_of(os.getpid()) == before
 

@@ -72,7 +72,7 @@ def test_columns_that_are_not_read_may_hold_anything():
 
 
 def test_bytes_in_another_encoding_are_refused():
-    with pytest.raises(octavo.Error, match=r"row 2: a cell holds bytes that are not UTF-8"):
+    with pytest.raises(octavo.Error, match=r"\[1\]: a cell holds bytes that are not UTF-8"):
         octavo.inspect(pandas.DataFrame({"text": [b"plain", b"caf\xe9"], "label": [0, 1]}))
 
 
