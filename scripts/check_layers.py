@@ -8,7 +8,7 @@ from pathlib import Path
 LAYERS = [
     *["base", "graph", "kernels", "cuda", "runtime", "text", "hub", "table", "data", "batch"],
     *["models", "onnx", "tasks", "job", "optim", "step", "plan", "predict", "export"],
-    *["run", "hosts", "train", "report", "cli"],
+    *["run", "hosts", "train", "report", "doctor", "cli"],
 ]
 
 # Headers that one folder alone may see. Ours say so in their first comment.

@@ -76,7 +76,7 @@ for purpose in "$@"; do
       wheel jaxlib 0.8.1 'jaxlib/include/xla/ffi/api/*'
       ;;
     test)
-      system_packages iproute2 openmpi-bin openssl
+      system_packages iproute2 openmpi-bin openssl zsh
       python_environment test
       ;;
     tpu)

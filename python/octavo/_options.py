@@ -308,7 +308,7 @@ class Train(TrainerArguments, total=False):
     track: Literal["none", "wandb"] | None
     run_name: str | None
     config: Path | Sequence[Path] | None
-    progress: Literal["auto", "bar", "lines", "json", "off"] | None
+    progress: Literal["auto", "bar", "lines", "json", "off", "quiet"] | None
 
 
 class Plan(TrainerArguments, total=False):
@@ -414,7 +414,7 @@ class Plan(TrainerArguments, total=False):
     track: Literal["none", "wandb"] | None
     run_name: str | None
     config: Path | Sequence[Path] | None
-    progress: Literal["auto", "bar", "lines", "json", "off"] | None
+    progress: Literal["auto", "bar", "lines", "json", "off", "quiet"] | None
     target: str | None
     dump: Path | None
 
@@ -456,7 +456,7 @@ class Evaluate(TrainerArguments, total=False):
     step_timeout: str | float | None
     metrics_by: Column | None
     config: Path | Sequence[Path] | None
-    progress: Literal["auto", "bar", "lines", "json", "off"] | None
+    progress: Literal["auto", "bar", "lines", "json", "off", "quiet"] | None
 
 
 class Predict(TrainerArguments, total=False):
@@ -497,7 +497,7 @@ class Predict(TrainerArguments, total=False):
     out: Path | Sequence[Path] | None
     like: Data | None
     config: Path | Sequence[Path] | None
-    progress: Literal["auto", "bar", "lines", "json", "off"] | None
+    progress: Literal["auto", "bar", "lines", "json", "off", "quiet"] | None
 
 
 class Serve(TrainerArguments, total=False):
@@ -529,7 +529,7 @@ class Serve(TrainerArguments, total=False):
     layers: Literal["auto", "loop", "unrolled"] | None
     step_timeout: str | float | None
     config: Path | Sequence[Path] | None
-    progress: Literal["auto", "bar", "lines", "json", "off"] | None
+    progress: Literal["auto", "bar", "lines", "json", "off", "quiet"] | None
 
 
 class Export(TypedDict, total=False):
@@ -561,7 +561,7 @@ class Export(TypedDict, total=False):
     skip_lines: int | None
     skip_bad_rows: bool | None
     config: Path | Sequence[Path] | None
-    progress: Literal["auto", "bar", "lines", "json", "off"] | None
+    progress: Literal["auto", "bar", "lines", "json", "off", "quiet"] | None
 
 
 class Push(TypedDict, total=False):
@@ -571,7 +571,7 @@ class Push(TypedDict, total=False):
     base_model: str | None
     dry_run: bool | None
     config: Path | Sequence[Path] | None
-    progress: Literal["auto", "bar", "lines", "json", "off"] | None
+    progress: Literal["auto", "bar", "lines", "json", "off", "quiet"] | None
 
 
 class Blend(TypedDict, total=False):
@@ -579,7 +579,7 @@ class Blend(TypedDict, total=False):
     like: Data | None
     data: Data | None
     config: Path | Sequence[Path] | None
-    progress: Literal["auto", "bar", "lines", "json", "off"] | None
+    progress: Literal["auto", "bar", "lines", "json", "off", "quiet"] | None
 
 
 class Inspect(TrainerArguments, total=False):
@@ -610,7 +610,7 @@ class Inspect(TrainerArguments, total=False):
     skip_lines: int | None
     skip_bad_rows: bool | None
     config: Path | Sequence[Path] | None
-    progress: Literal["auto", "bar", "lines", "json", "off"] | None
+    progress: Literal["auto", "bar", "lines", "json", "off", "quiet"] | None
 
 
 class Devices(TypedDict, total=False):

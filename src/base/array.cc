@@ -118,4 +118,13 @@ void Array::require_type(DType type) const {
   }
 }
 
+double relative_error(const Array& actual, const Array& expected) {
+  double error = 0, size = 0;
+  for (int64_t i = 0; i < expected.shape().elements(); ++i) {
+    error += std::pow(actual.values<float>()[i] - expected.values<float>()[i], 2);
+    size += std::pow(expected.values<float>()[i], 2);
+  }
+  return std::sqrt(error / size);
+}
+
 }  // namespace octavo

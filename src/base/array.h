@@ -109,4 +109,7 @@ Array narrowed(const Array& array, DType type);
 
 bool all_finite(std::span<const float> values);
 
+// The norm of the difference of two fp32 arrays, over that of the expected one.
+double relative_error(const Array& actual, const Array& expected);
+
 }  // namespace octavo

@@ -23,8 +23,9 @@ struct FrontOptions {
                    .usual = "none"},
                   {.flag = "--progress",
                    .option = &progress,
-                   .value = value::one_of({"auto", "bar", "lines", "json", "off"}),
-                   .help = "With auto, a bar in a terminal and lines in a log",
+                   .value = value::one_of({"auto", "bar", "lines", "json", "off", "quiet"}),
+                   .help = "With auto, a bar in a terminal and lines in a log; with quiet, only "
+                           "warnings and errors",
                    .is_incidental = true},
                   {.flag = "--events",
                    .option = &events,
@@ -66,6 +67,10 @@ void tokenize_lines(const std::string& model, const Events& events);
 
 // Loads a model, and answers the calls of the Python that has started this program.
 void serve(const InferenceOptions& options, Events& events);
+
+// For "bash" or "zsh". `described` is as `octavo flags` prints it.
+std::string completion_script(std::string_view shell, const std::string& program,
+                              const Json& described);
 
 void print_devices(const DeviceOptions& options, bool as_json);
 

@@ -43,6 +43,8 @@ their replacement.)"},
     {"report", "  octavo report run\n  octavo report run-1 run-2 --out comparison.html"},
     {"cache", "  octavo cache clear"},
     {"tokenize", R"(  echo '"Hello, world"' | octavo tokenize --model FacebookAI/roberta-base)"},
+    {"doctor", "  octavo doctor\n  octavo doctor --platform cuda --precision fp32"},
+    {"completion", "  source <(octavo completion bash)"},
     {"devices", "  octavo devices --json"}};
 
 // "switch", "integer", "number" or "text", from the name that the help gives a value.

@@ -14,6 +14,7 @@
 #include "cli/output.h"
 #include "cli/signals.h"
 #include "cli/watchdog.h"
+#include "doctor/doctor.h"
 #include "export/export.h"
 #include "export/push.h"
 #include "job/inspect.h"
@@ -227,6 +228,23 @@ class Commands {
     add_flags(devices, device_settings(training_.devices));
     add_json_flag(devices);
 
+    CLI::App& doctor = add("doctor", "Try a small job on the devices, and print a report", [this] {
+      const Watchdog watchdog(events_, training_.step_timeout);
+      const auto print = [&](const std::string& line) {
+        narrator_.clear();
+        print_result(line);
+      };
+      if (!octavo::doctor(training_.devices, events_, print)) fail("a check has failed", kFailed);
+    });
+    add_flags(doctor, without(training_.compute_settings(),
+                              {"--hosts", "--compile-cache", "--micro-batch-tokens", "--layers"}));
+
+    add("completion", "Print a script that completes commands and flags in a shell",
+        [this] { print_result(completion_script(shell_, app_.get_name(), describe_flags(app_))); })
+        .add_option("shell", shell_)
+        ->required()
+        ->check(CLI::IsMember({"bash", "zsh"}));
+
     add("flags", "Print every command's flags, as JSON",
         [this] { print_result(to_line(describe_flags(app_))); });
   }
@@ -247,7 +265,7 @@ class Commands {
   bool as_json_ = false;
   Paths runs_;
   fs::path page_;
-  std::string action_ = "list";
+  std::string action_ = "list", shell_;
 };
 
 }  // namespace

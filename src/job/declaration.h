@@ -89,4 +89,10 @@ SettingList under(const std::string& heading, SettingList settings);
 SettingList unrecorded(SettingList settings);
 SettingList sweepable(SettingList settings);
 
+inline SettingList without(SettingList settings, const Names& flags) {
+  std::erase_if(settings,
+                [&](const Setting& one) { return std::ranges::count(flags, one.flag) > 0; });
+  return settings;
+}
+
 }  // namespace octavo

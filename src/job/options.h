@@ -737,12 +737,8 @@ struct InferenceOptions : CommonOptions {
 
   // For a model that stays loaded, and reads no file.
   SettingList loading_settings() {
-    SettingList all = settings();
-    const Names of_files{"--data",    "--header",   "--separator",
-                         "--quoting", "--encoding", "--skip-lines"};
-    std::erase_if(all,
-                  [&](const Setting& one) { return std::ranges::count(of_files, one.flag) > 0; });
-    return all;
+    return without(settings(), {"--data", "--header", "--separator", "--quoting", "--encoding",
+                                "--skip-lines"});
   }
 };
 

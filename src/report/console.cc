@@ -16,9 +16,11 @@
 namespace octavo {
 namespace {
 
-enum class Style { kBar, kLines, kJson, kOff };
-constexpr std::string_view kStyleNames[] = {"bar", "lines", "json", "off"};
-constexpr double kSecondsBetween[] = {0.1, 10, 0.5, INFINITY};
+enum class Style { kBar, kLines, kJson, kOff, kQuiet };
+constexpr std::string_view kStyleNames[] = {"bar", "lines", "json", "off", "quiet"};
+constexpr double kSecondsBetween[] = {0.1, 10, 0.5, INFINITY, INFINITY};
+// In a log, the lines thin out as a command goes on. Nine hours then give 140 and not 3,240.
+constexpr double kLogShare = 0.05, kMostSecondsInLog = 600;
 
 // A notebook gives its commands a terminal, but in Kaggle's batch mode only the log is read.
 Style usual_style() {
@@ -66,11 +68,15 @@ const char* bar_eraser() { return style == Style::kBar ? "\r\x1b[K" : ""; }
 
 void Console::line(std::string_view text) {
   has_bar_ = false;
-  interject(text);
+  if (style != Style::kQuiet) interject(text);
 }
 
 void Console::progress(const Progress& progress, bool now) {
-  if (!now && since_shown_.seconds() < kSecondsBetween[static_cast<int>(style.load())]) return;
+  double wait = kSecondsBetween[static_cast<int>(style.load())];
+  if (style == Style::kLines) {
+    wait = std::clamp(kLogShare * age_.seconds(), wait, kMostSecondsInLog);
+  }
+  if (!now && since_shown_.seconds() < wait) return;
   since_shown_ = {};
   if (style == Style::kBar) {
     const std::string bar = draw_bar(progress, terminal_columns() - 1);

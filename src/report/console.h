@@ -20,6 +20,7 @@ struct Progress {
 //   lines  a whole line now and then, with the time of day
 //   json   a line of Progress's members after the character 0x1e, for a program that draws its own
 //   off
+//   quiet  no lasting lines either, but for those of `interject`
 //   auto   a bar in a terminal, and else lines
 void set_progress_style(std::string_view name);
 
@@ -46,7 +47,7 @@ class Console {
 
  private:
   bool has_bar_ = false;
-  Stopwatch since_shown_;
+  Stopwatch age_, since_shown_;
 };
 
 // The bar and as many details as fit in `columns`.

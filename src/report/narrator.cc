@@ -36,9 +36,11 @@ void Narrator::operator()(const Event& event) {
   was_waiting_ = event.is<event::Waiting>();
 }
 
-void Narrator::say(const std::string& line) {
-  console_.line(run_.empty() ? line : fmt::format("{}: {}", run_, line));
+std::string Narrator::of_this_run(const std::string& line) const {
+  return run_.empty() ? line : fmt::format("{}: {}", run_, line);
 }
+
+void Narrator::say(const std::string& line) { console_.line(of_this_run(line)); }
 
 void Narrator::say(const Names& lines) {
   for (const std::string& line : lines) say(line);
@@ -182,7 +184,10 @@ void Narrator::tell(const event::Scored& scored) { say(titled_scores("scores", s
 
 void Narrator::tell(const event::End& end) {
   runs_ ? show_outcome_in_brief(end.summary) : show_outcome(end.summary);
-  for (const std::string& line : end.summary.warnings) say("warning: " + line);
+  // Even where all else is silenced.
+  for (const std::string& line : end.summary.warnings) {
+    Console::interject(of_this_run("warning: " + line));
+  }
 }
 
 // The end moves often, and mostly by little.

@@ -42,6 +42,7 @@ class Narrator {
   void show_outcome_in_brief(const RunSummary& summary);
 
   // Of several runs, each line has the name of its own.
+  std::string of_this_run(const std::string& line) const;
   void say(const std::string& line);
   void say(const Names& lines);
   // Unless another run has said the same.

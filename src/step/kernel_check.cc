@@ -42,15 +42,6 @@ Tensors trial_layer(const Tensors& /*none*/) {
   return concat({{out}, grad(sum(out * random(out.dims(), 1)), in)});
 }
 
-double relative_error(const Array& actual, const Array& expected) {
-  double error = 0, size = 0;
-  for (int64_t i = 0; i < expected.shape().elements(); ++i) {
-    error += std::pow(actual.values<float>()[i] - expected.values<float>()[i], 2);
-    size += std::pow(expected.values<float>()[i], 2);
-  }
-  return std::sqrt(error / size);
-}
-
 }  // namespace
 
 std::string cuda_kernels_fault(const Devices& devices) try {

@@ -116,6 +116,14 @@ PJRT_Error* compile(PJRT_Client_Compile_Args* args) {
   PJRT_Client_Compile_Args on_cpu = sized(*args);
   on_cpu.compile_options = options.data();
   on_cpu.compile_options_size = options.size();
+  std::string text(code);
+  for (size_t at = 0;
+       !setting("FAKE_TPU_WRONG").empty() && (at = text.find(".tanh", at)) != text.npos;) {
+    text.replace(at, 5, ".sine");
+  }
+  PJRT_Program program = *args->program;
+  program.code = text.data();
+  on_cpu.program = &program;
   if (PJRT_Error* failed = cpu().PJRT_Client_Compile(&on_cpu)) return failed;
 
   if (const int64_t needed = memory_needed(on_cpu.executable); needed > memory_limit()) {

@@ -16,6 +16,7 @@
 //   FAKE_TPU_RECORD=FOLDER   it writes each program there, and compiles none for an absent slice
 //   FAKE_TPU_CHATTY=1        it tells standard output what it does, as NCCL may
 //   FAKE_TPU_BROKEN=1        the devices do not open
+//   FAKE_TPU_WRONG=1         it computes a sine in place of each tanh
 //   FAKE_TPU_LACKS=HOW       its optional functions are `absent` or `unimplemented`
 //   FAKE_TPU_PINNED=1        a stored program loads onto the devices that it was compiled for
 //   FAKE_TPU_GPU=NAME        it is the CUDA plugin, with GPUs of this name

@@ -66,3 +66,14 @@ def test_another_program_can_follow(toy, tmp_path):
     assert "phase" in {event["event"] for event in events}
     assert [event for event in events if event in run.events()] == run.events()
     assert "step 2/2" not in train(toy, tmp_path / "off", max_steps=2, progress="off").stderr
+
+
+def test_a_long_run_does_not_flood_its_log(shallow, clock, tmp_path):
+    """Nine hours, in steps of a minute."""
+    run = train(shallow, tmp_path, max_steps=540, batch_size=1, **on_fake_tpu(seconds=60))
+    assert 60 <= len(re.findall(r"\] step \d+/540", run.stderr)) <= 140
+
+
+def test_quiet_leaves_only_warnings(toy, tmp_path):
+    run = train(toy, tmp_path, valid=TRAIN, max_steps=1, progress="quiet")
+    assert run.stderr.splitlines() == ["warning: " + line for line in run.summary["warnings"]] != []

@@ -5,9 +5,8 @@
 #include <bit>
 #include <cstdlib>
 
+#include "doctor/random_bert.h"
 #include "graph/autodiff.h"
-#include "hub/safetensors.h"
-#include "models/model.h"
 
 namespace octavo::test {
 namespace {
@@ -151,26 +150,13 @@ fs::path TemporaryFolder::write(const std::string& name, std::string_view bytes)
 }
 
 TrainOptions counting_job(const TemporaryFolder& folder) {
-  const Json config = {{"vocab_size", 6},         {"hidden_size", 16},
-                       {"num_hidden_layers", 1},  {"num_attention_heads", 2},
-                       {"intermediate_size", 32}, {"max_position_embeddings", 8}};
-  folder.write("config.json", to_line(config));
-  folder.write("vocab.txt", "[PAD]\n[UNK]\n[CLS]\n[SEP]\na\nb\n");
-  std::vector<NamedDims> tensors;
-  for (const WeightSpec& spec : weight_specs(parse_config(config, "small"))) {
-    if (spec.name.starts_with("bert.")) tensors.push_back({spec.name, spec.dims});
-  }
-  write_safetensors(folder.path() / "model.safetensors", tensors,
-                    [&](size_t i, const PieceWriter& write) {
-                      Random random(i);
-                      std::vector<float> values(element_count(tensors[i].dims),
-                                                tensors[i].name.ends_with("Norm.weight") ? 1 : 0);
-                      for (float& value : values) {
-                        value += 0.1F * static_cast<float>(random.normal());
-                      }
-                      write({tensors[i].dims, values});
-                    });
-
+  write_random_bert(folder.path(),
+                    {{"hidden_size", 16},
+                     {"num_hidden_layers", 1},
+                     {"num_attention_heads", 2},
+                     {"intermediate_size", 32},
+                     {"max_position_embeddings", 8}},
+                    {"a", "b"});
   std::string rows = "text,label\n";
   for (unsigned row = 0; row < 64; ++row) {
     for (const unsigned bit : {1, 2, 4}) rows += (row & bit) != 0 ? "a " : "b ";
