@@ -1,9 +1,10 @@
 #include "tasks/appraisal.h"
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 
-#include "base/random.h"
+#include "base/arithmetic.h"
 #include "tasks/statistics.h"
 
 namespace octavo {
@@ -43,17 +44,18 @@ std::vector<Plot::Point> calibration_points(std::span<const Decision> decisions)
   return points;
 }
 
+// In short runs, since labels may take turns in a file. Those begin at multiples of a power of two,
+// where a large Matrix gives back its pages.
 LargeVector<int64_t> sampled_rows(const Task& task, const Split& split) {
-  constexpr int64_t kMostValues = 100'000, kLeastRows = 200;
+  constexpr int64_t kMostValues = 100'000, kLeastRows = 256;
+  constexpr uint64_t kRun = 16;
   const int64_t rows = split.data.rows();
   const int64_t each = std::max(task.value_count(), split.data.tokens.token_count() / rows / 2);
   const int64_t wanted = std::max(kLeastRows, kMostValues / std::max<int64_t>(each, 1));
+  const auto period = kRun * std::bit_ceil<uint64_t>(divide_up(rows, wanted));
   LargeVector<int64_t> some;
-  Random random(0);
   for (int64_t row = 0; row < rows; ++row) {
-    if (static_cast<int64_t>(random.below(rows - row)) < wanted - std::ssize(some)) {
-      some.push_back(row);
-    }
+    if (row % period < kRun) some.push_back(row);
   }
   return some;
 }

@@ -237,7 +237,7 @@ def test_a_wrong_config_is_refused(tmp_path, text, words):
 
 def test_every_example_in_the_help_has_real_flags():
     commands = json.loads(octavo("flags").stdout)["commands"]
-    for name in commands.keys() - {"flags"}:
+    for name in commands.keys() - {"flags", "serve"}:  # Those are for programs.
         examples = (
             octavo(name, "--help").stdout.partition("Examples:\n")[2].partition("Trainer's")[0]
         )
