@@ -1,6 +1,5 @@
 """Times one sentence at a time: a loaded model, transformers' pipeline and ONNX Runtime."""
 
-import argparse
 import os
 import subprocess
 import sys
@@ -16,7 +15,7 @@ from transformers import pipeline
 
 import octavo
 from compare import MINILM, OCTAVO, in_turn, print_table, with_full_mkl
-from measure import TWEETS, Figures
+from measure import TWEETS, Figures, package_arguments
 from predict_job import FITTING, with_onnx_runtime
 from trainer_tasks import read_rows
 
@@ -52,15 +51,10 @@ def megabytes() -> list[float]:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--octavo", required=True, help="the program")
-    parser.add_argument("--data", type=Path, required=True, help=f"holds {TWEETS}")
-    parser.add_argument("--rounds", type=int, default=5)
-    args = parser.parse_args()
+    args = package_arguments(__doc__)
     if "LD_PRELOAD" not in os.environ:
         with tempfile.TemporaryDirectory() as folder:
             sys.exit(subprocess.call([*with_full_mkl(Path(folder)), sys.executable, *sys.argv]))
-    os.environ["OCTAVO_PROGRAM"] = args.octavo
     texts = [text for text, _ in read_rows(args.data / TWEETS)[1:]]
 
     with tempfile.TemporaryDirectory() as folder:

@@ -1,5 +1,6 @@
 """Runs a command, and measures it from outside."""
 
+import argparse
 import contextlib
 import os
 import signal
@@ -26,6 +27,17 @@ class Ended:
     start: float  # By the clock of events.
     megabytes: float  # The peak resident set, as the system counts it.
     was_stopped: bool
+
+
+def package_arguments(description: str) -> argparse.Namespace:
+    """Of a benchmark on tweets that calls the Python package, which then runs that program."""
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("--octavo", required=True, help="the program")
+    parser.add_argument("--data", type=Path, required=True, help=f"holds {TWEETS}")
+    parser.add_argument("--rounds", type=int, default=5)
+    args = parser.parse_args()
+    os.environ["OCTAVO_PROGRAM"] = args.octavo
+    return args
 
 
 def script(name: str) -> list[str]:

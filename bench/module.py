@@ -1,7 +1,5 @@
 """Times a PyTorch module with mean pooling against Octavo's own, in turn, on the tweets."""
 
-import argparse
-import os
 import tempfile
 from pathlib import Path
 from typing import Any
@@ -11,7 +9,7 @@ from transformers import AutoModel
 
 import octavo
 from compare import MINILM, spread
-from measure import TWEETS
+from measure import TWEETS, package_arguments
 
 STEPS = 100
 
@@ -36,12 +34,7 @@ def speed(data: Path, **options: Any) -> float:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--octavo", required=True, help="the program")
-    parser.add_argument("--data", type=Path, required=True, help=f"holds {TWEETS}")
-    parser.add_argument("--rounds", type=int, default=5)
-    args = parser.parse_args()
-    os.environ["OCTAVO_PROGRAM"] = args.octavo
+    args = package_arguments(__doc__)
     module, data = MeanPooling(), args.data / TWEETS
     rounds = [
         (speed(data, model=MINILM, pooling="mean"), speed(data, model=module))

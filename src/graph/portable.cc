@@ -1,32 +1,15 @@
 #include "graph/portable.h"
 
-#include <utility>
+#include "graph/program.h"
 
 namespace octavo {
-namespace {
-
-thread_local bool traces_portably = false;
-
-class PortableScope {
- public:
-  PortableScope() : outer_(std::exchange(traces_portably, true)) {}
-  PortableScope(const PortableScope&) = delete;
-  PortableScope& operator=(const PortableScope&) = delete;
-  ~PortableScope() { traces_portably = outer_; }
-
- private:
-  bool outer_;
-};
-
-}  // namespace
 
 Function trace_portable(const std::vector<Shape>& shapes,
                         const std::function<Tensors(const Tensors&)>& body) {
-  const PortableScope scope;
-  return trace(shapes, body);
+  return trace_for({.is_portable = true}, shapes, body);
 }
 
-bool is_portable() { return traces_portably; }
+bool is_portable() { return current_target().is_portable; }
 
 Tensor kept_whole(const char* op, const Tensors& inputs, float setting) {
   return add_node({.op = op,

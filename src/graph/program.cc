@@ -31,6 +31,12 @@ Program trace_program(const Signature& signature, const Target& target,
           .outputs = shapes_of(function.results)};
 }
 
+Function trace_for(const Target& target, const std::vector<Shape>& shapes,
+                   const std::function<Tensors(const Tensors&)>& body) {
+  const TargetScope scope(target);
+  return trace(shapes, body);
+}
+
 const Target& current_target() { return traced_target; }
 
 }  // namespace octavo

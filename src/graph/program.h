@@ -24,6 +24,7 @@ struct Target {
   // With a CPU's kernels, bf16 is the work of `dense` alone, which rounds its operands as it packs
   // them. Every array stays in fp32, and so does `precision`.
   bool dense_rounds = false;
+  bool is_portable = false;  // For another runtime, as portable.h describes.
 
   // As the user has asked for it.
   DType stated_precision() const { return dense_rounds ? DType::kBF16 : precision; }
@@ -41,6 +42,10 @@ struct Signature {
 
 Program trace_program(const Signature& signature, const Target& target,
                       const std::function<Tensors(const Tensors&)>& body);
+
+// As `trace`, for that target.
+Function trace_for(const Target& target, const std::vector<Shape>& shapes,
+                   const std::function<Tensors(const Tensors&)>& body);
 
 // The target of the program that this thread is tracing.
 const Target& current_target();
