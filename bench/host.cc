@@ -5,6 +5,7 @@
 #include <CLI/CLI.hpp>
 #include <iostream>
 
+#include "base/clock.h"
 #include "base/system.h"
 #include "cli/flags.h"
 #include "own_memory.h"

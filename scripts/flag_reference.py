@@ -11,32 +11,31 @@ from typing import Any
 
 HEAD = """# Flags
 
-`make format` writes this page from the declarations that `octavo COMMAND --help` shows.
-Python's keywords are the same names with underscores. [Trainer's names](trainer.md) are taken too.
+`octavo COMMAND --help` lists the flags that a command takes. Python's keywords are the same names
+with underscores. [Trainer's names](trainer.md) work too. `make format` writes this page.
 """
-Row = tuple[str, str, str]  # The flag with its value, its meaning and its default.
 
 
-def row_of(flag: dict[str, Any]) -> Row:
+def row_of(flag: dict[str, Any]) -> str:
     meaning, _, default = flag["help"].partition(" [default: ")
-    return f"`--{flag['name']} {flag['value'] or ''}".strip() + "`", meaning, default[:-1]
+    cells = f"`--{flag['name']} {flag['value'] or ''}".strip() + "`", meaning, default[:-1]
+    return "| " + " | ".join(cell.replace("|", "\\|") for cell in cells) + " |\n"
 
 
 def page(described: dict[str, Any]) -> str:
-    """A flag is listed once, under the commands in which it has that meaning and default."""
-    commands = defaultdict[Row, list[str]](list)
+    """Those of `train` by topic, and then what each other command adds or means otherwise."""
+    sections = defaultdict[str, list[str]](list)
+    seen = set()
     for command, flags in described["commands"].items():
-        for flag in flags if command != "serve" else []:  # That is for the package alone.
-            commands[row_of(flag)].append(f"`{command}`")
-    sections = defaultdict[str, list[Row]](list)
-    for row, names in commands.items():
-        sections[", ".join(names)].append(row)
-    text = HEAD
-    for heading, rows in sections.items():
-        text += f"\n## {heading}\n\n| Flag | Meaning | Default |\n|---|---|---|\n"
-        for row in rows:
-            text += "| " + " | ".join(cell.replace("|", "\\|") for cell in row) + " |\n"
-    return text
+        for flag in flags:
+            if (row := row_of(flag)) not in seen:
+                seen.add(row)
+                is_train = command == "train"
+                sections[flag["heading"] if is_train else f"New in `{command}`"].append(row)
+    return HEAD + "".join(
+        f"\n## {heading}\n\n| Flag | Meaning | Default |\n|---|---|---|\n" + "".join(rows)
+        for heading, rows in sections.items()
+    )
 
 
 if __name__ == "__main__":

@@ -71,7 +71,7 @@ def source(described: dict[str, Any]) -> str:
             "TypedDict" if command in ("export", "push", "blend", "devices") else "TrainerArguments"
         )
         text += f"\n\nclass {command.title()}({base}, total=False):\n"
-        for flag in described["commands"][command]:
+        for flag in (described["commands"] | described["hidden"])[command]:
             if flag["name"] not in OWN and (command, flag["name"]) != ("serve", "model"):
                 text += f"    {flag['name'].replace('-', '_')}: {annotation(flag)} | None\n"
     return text

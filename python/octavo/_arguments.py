@@ -32,7 +32,7 @@ class Arguments:
                 flags += [f"--sweep={key}={listed(values)}" for key, values in value.items()]
                 continue
             words = self.data_words(name, value) if name in DATA else words_of(value)
-            if name in ("label", "only_folds") and words:
+            if name in ("label", "choices", "only_folds") and words:
                 words = [",".join(words)]
             flags += [f"--{name}={word}" for word in words]
         return flags

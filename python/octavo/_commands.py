@@ -104,7 +104,7 @@ def predict(**options: Unpack[_options.Predict]) -> pandas.DataFrame:
 def evaluate(**options: Unpack[_options.Evaluate]) -> Json:
     """The metrics of `model` on `data`."""
     with Call() as call:
-        return dict(json.loads(call.run("evaluate", options).output))
+        return call.run("evaluate", options).json()
 
 
 def export(**options: Unpack[_options.Export]) -> Json:
@@ -113,13 +113,13 @@ def export(**options: Unpack[_options.Export]) -> Json:
     With labelled `data`, the result has the `metrics` of both.
     """
     with Call() as call:
-        return dict(json.loads(call.run("export", options).output))
+        return call.run("export", options).json()
 
 
 def push(**options: Unpack[_options.Push]) -> Json:
     """Uploads the folder `model` to `repo` on the Hub, which is private unless `public` is true."""
     with Call() as call:
-        return dict(json.loads(call.run("push", options).output))
+        return call.run("push", options).json()
 
 
 def plan(
@@ -131,20 +131,20 @@ def plan(
 ) -> Json:
     """What `train` would take with these options, here or on a `target` such as "v5e-8"."""
     outcome = run_job("plan", options, Answers(loss, metric, tokenizer), None, "--json")
-    return dict(json.loads(outcome.output))
+    return outcome.json()
 
 
 def inspect(data: _options.Data, **options: Unpack[_options.Inspect]) -> Json:
     """How `data` is read: its columns, task, labels and first rows, and what is doubtful in it."""
     with Call() as call:
         files = call.arguments.data_words("data", data)
-        return dict(json.loads(call.run("inspect", options, "--json", "--", *files).output))
+        return call.run("inspect", options, "--json", "--", *files).json()
 
 
 def devices(**options: Unpack[_options.Devices]) -> Json:
     """What was found on this machine, what a run would use, and why."""
     with Call() as call:
-        return dict(json.loads(call.run("devices", options, "--json").output))
+        return call.run("devices", options, "--json").json()
 
 
 def report(*runs: Run | _options.Path, out: _options.Path | None = None) -> Path:

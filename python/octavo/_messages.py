@@ -1,4 +1,4 @@
-"""The program's errors, in Python's words."""
+"""The program's messages, in Python's words."""
 
 import re
 from collections.abc import Mapping

@@ -86,6 +86,9 @@ class Outcome:
     output: str
     folder: Path | None  # That of --out, once a run has started.
 
+    def json(self) -> dict[str, Any]:
+        return dict(json.loads(self.output))
+
 
 class Call(contextlib.ExitStack):
     """One command, from its keywords to its outcome."""
@@ -118,7 +121,8 @@ class Call(contextlib.ExitStack):
         self._options = options
         display = self._display = choose_display(options.get("progress"))
         self._output, self._errors, self._events = (Tail(self._file()) for _ in range(3))
-        if command not in ("devices", "report"):
+        has_events = command not in ("devices", "report")
+        if has_events:
             if "events" in options:
                 raise InputError("the package reads the events itself\npass on_event instead")
             events = f"/proc/self/fd/{self._events.file.fileno()}"
@@ -134,7 +138,7 @@ class Call(contextlib.ExitStack):
         }
         if calls is None:
             handed["OCTAVO_PARENT"] = str(os.getpid())
-        if command not in ("devices", "report"):
+        if has_events:
             handed |= colab_token()
         descriptors = [self._events.file.fileno(), *self.arguments.frames.values()]
         if offer := self._answers and self._answers.offer():
@@ -211,7 +215,7 @@ class Call(contextlib.ExitStack):
         self._held = text[start:]
         if start > 0:
             self._last_said = (self._last_said + text[:start])[-1000:]
-            self._display.write(text[:start])
+            self._display.write(in_python(text[:start], self.arguments.tables, self._options))
 
     def _wind_down(self, cause: BaseException) -> None:
         """Waits for the checkpoint, unless it is interrupted too."""

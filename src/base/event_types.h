@@ -1,4 +1,4 @@
-// All that the library tells of. docs/training.md describes the same, as JSON.
+// All that the library tells of. docs/outputs.md describes the same, as JSON.
 #pragma once
 
 #include <array>

@@ -7,6 +7,8 @@
 #include <functional>
 #include <future>
 #include <memory>
+
+#include "base/clock.h"
 #include "base/system.h"
 
 namespace octavo {

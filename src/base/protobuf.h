@@ -1,5 +1,5 @@
-// Just enough of the protobuf encoding for XLA's options and programs, TensorBoard's events and
-// SentencePiece's models.
+// Just enough of the protobuf encoding for XLA's options and programs, TensorBoard's events,
+// SentencePiece's models and ONNX files.
 #pragma once
 
 #include <cstdint>
@@ -23,11 +23,6 @@ template <class Number>
 std::string fixed(Number value) {
   return {reinterpret_cast<const char*>(&value), sizeof value};
 }
-
-class Damage : public Error {
- public:
-  using Error::Error;
-};
 
 // A message's fields by their numbers. It views the bytes that it was read from.
 class Message {

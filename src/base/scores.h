@@ -1,4 +1,4 @@
-// How well a model does on some labelled rows. docs/tasks.md describes their JSON.
+// How well a model does on some labelled rows. docs/outputs.md describes their JSON.
 #pragma once
 
 #include <limits>

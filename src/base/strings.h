@@ -12,6 +12,10 @@ namespace octavo {
 
 using Names = std::vector<std::string>;
 
+inline std::string_view as_text(std::span<const std::byte> bytes) {
+  return {reinterpret_cast<const char*>(bytes.data()), bytes.size()};
+}
+
 // Without ASCII white space at either end.
 std::string_view trim(std::string_view text);
 std::string_view without_byte_order_mark(std::string_view text);

@@ -5,17 +5,17 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <chrono>
 #include <cmath>
 #include <cstdlib>
 #include <fstream>
 #include <sstream>
+
 #include "base/strings.h"
 
 namespace octavo {
 namespace {
 
-const char* home = nullptr;
+const char* installed_home = nullptr;
 
 }  // namespace
 
@@ -77,18 +77,13 @@ int64_t bytes_moved() {
 }
 
 fs::path home_folder() {
-  return home != nullptr ? home : fs::read_symlink("/proc/self/exe").parent_path();
+  return installed_home != nullptr ? installed_home
+                                   : fs::read_symlink("/proc/self/exe").parent_path();
 }
 
 bool set_home_folder(const char* path) {
-  if (std::error_code absent; fs::is_directory(path, absent)) home = path;
-  return home != nullptr;
-}
-
-double Stopwatch::now() {
-  static const char* const stand_in = std::getenv("OCTAVO_CLOCK");
-  if (stand_in != nullptr) return static_cast<double>(fs::file_size(stand_in)) / 100;
-  return std::chrono::duration<double>(std::chrono::steady_clock::now().time_since_epoch()).count();
+  if (std::error_code absent; fs::is_directory(path, absent)) installed_home = path;
+  return installed_home != nullptr;
 }
 
 fs::path system_path(const fs::path& path) {

@@ -3,8 +3,8 @@
 
 #include <optional>
 #include <string>
-
 #include <vector>
+
 #include "base/file.h"
 #include "base/folder.h"
 
@@ -30,30 +30,6 @@ int64_t bytes_moved();
 // Where plugins/ and helpers/ are: beside the program, unless the installed library has said.
 fs::path home_folder();
 bool set_home_folder(const char* path);
-
-// For tests, $OCTAVO_CLOCK names a file that stands in for the clock. Its size is the time, in
-// hundredths of a second.
-class Stopwatch {
- public:
-  double seconds() const { return now() - start_; }
-
- private:
-  static double now();
-  double start_ = now();
-};
-
-// Adds the time that it lives to a total.
-class Timed {
- public:
-  explicit Timed(double& seconds) : seconds_(seconds) {}
-  Timed(const Timed&) = delete;
-  Timed& operator=(const Timed&) = delete;
-  ~Timed() { seconds_ += watch_.seconds(); }
-
- private:
-  double& seconds_;
-  Stopwatch watch_;
-};
 
 // ---- The files in which Linux describes the machine, and a container's limits on it
 

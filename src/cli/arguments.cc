@@ -77,8 +77,10 @@ class Resolver {
         }
         const Argument argument = renamed(written);
         if (is_overridden(argument, above)) continue;
-        if (argument.name == "label" && !arguments.empty() && arguments.back().name == "label") {
-          *arguments.back().value += "," + *argument.value;  // Its list has commas.
+        const std::string& name = argument.name;
+        const bool has_commas = name == "label" || name == "choices" || name == "only-folds";
+        if (has_commas && !arguments.empty() && arguments.back().name == name) {
+          *arguments.back().value += "," + *argument.value;
         } else {
           arguments.push_back(argument);
         }

@@ -6,6 +6,7 @@
 #include <optional>
 #include <string>
 #include <vector>
+
 #include "base/file.h"
 #include "base/strings.h"
 

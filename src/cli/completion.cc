@@ -35,7 +35,6 @@ std::string completion_script(std::string_view shell, const std::string& program
   Names commands;
   std::string flags, values;
   for (const auto& command : described.at("commands").items()) {
-    if (command.key() == "serve") continue;
     commands.push_back(command.key());
     Names names{"--help"};
     for (const Json& flag : command.value()) {

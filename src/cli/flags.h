@@ -18,8 +18,9 @@ void add_paths(CLI::App& command, const std::string& name, Paths& paths, const s
 // Ends the help of the program, and of each command, with examples.
 void add_examples(CLI::App& app);
 
-// For each command its flags, each with `name`, `type`, `value`, `choices`, `repeats` and `help`;
-// and under `trainer`, the names of Trainer's arguments.
+// For each command its flags, each with `name`, `type`, `value`, `choices`, `repeats`, `heading`
+// and `help`. The commands that are for programs are apart, under `hidden`. `trainer` has the names
+// of Trainer's arguments.
 Json describe_flags(const CLI::App& app);
 
 }  // namespace octavo

@@ -66,9 +66,10 @@ void add_examples(CLI::App& app) {
 }
 
 Json describe_flags(const CLI::App& app) {
-  Json commands;
+  Json commands, hidden;
   for (const CLI::App* command : app.get_subcommands({})) {
-    Json& flags = commands[command->get_name()] = Json::array();
+    Json& group = command->get_group().empty() ? hidden : commands;
+    Json& flags = group[command->get_name()] = Json::array();
     for (const CLI::Option* flag : command->get_options()) {
       if (flag->get_lnames().empty() || flag == command->get_help_ptr()) continue;
       const std::string& shown = flag->get_option_text();
@@ -79,10 +80,11 @@ Json describe_flags(const CLI::App& app) {
                        {"value", or_null(shown)},
                        {"choices", has_choices ? Json(split_at(shown, "|")) : Json()},
                        {"repeats", flag->get_expected_max() > 1},
+                       {"heading", flag->get_group()},
                        {"help", flag->get_description()}});
     }
   }
-  return {{"commands", commands}, {"trainer", trainer_names()}};
+  return {{"commands", commands}, {"hidden", hidden}, {"trainer", trainer_names()}};
 }
 
 }  // namespace octavo

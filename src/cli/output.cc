@@ -5,8 +5,8 @@
 
 #include <cerrno>
 #include <cstdio>
-
 #include <cstdlib>
+
 #include "base/error.h"
 #include "base/file.h"
 #include "report/console.h"

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <string_view>
+
 #include "base/events.h"
 
 namespace octavo {

@@ -6,7 +6,7 @@
 
 namespace octavo {
 
-// All of `octavo`, with `custom` in train, plan, evaluate and predict. Return its result from main.
+// All of `octavo`, with `custom` wherever a model runs. Return its result from main.
 // It takes over the process's signals, and ends the process at an error.
 int run_program(int argc, char** argv, const Custom& custom = {});
 

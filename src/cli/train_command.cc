@@ -5,7 +5,7 @@
 #include "cli/output.h"
 #include "cli/signals.h"
 #include "cli/watchdog.h"
-#include "job/export_record.h"
+#include "job/group_paths.h"
 #include "report/console.h"
 #include "report/event_log.h"
 #include "report/pages.h"

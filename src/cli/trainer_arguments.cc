@@ -229,14 +229,8 @@ class Translator {
     for (const std::string& name : listed(names)) {
       const Given given = take(name);
       if (!given) continue;
-      const auto value = parse_number(*given->value);
-      const auto is_same = [&](const std::string& usual) {
-        return value ? value == parse_number(usual) : ascii_lower(*given->value) == usual;
-      };
-      const bool may_be_off = !parse_number(values);
-      if (!(may_be_off && is_off(*given->value)) && std::ranges::none_of(listed(values), is_same)) {
-        refuse(*given, cure);
-      }
+      const std::string value = ascii_lower(*given->value);
+      if (!is_off(value) && std::ranges::count(listed(values), value) == 0) refuse(*given, cure);
       ignore(given, "Octavo works that way already");
     }
   }
@@ -305,7 +299,10 @@ class Translator {
     if (warmup) set(*warmup, "warmup", *warmup->value);
   }
 
-  bool validates() { return find("valid") != nullptr || find("valid-fraction") != nullptr; }
+  bool validates() {
+    const auto is_given = [&](const std::string& flag) { return find(flag.substr(2)) != nullptr; };
+    return std::ranges::any_of(TrainOptions::held_out_flags(), is_given);
+  }
 
   // Such a run was begun with logging_steps and load_best_model_at_end ignored.
   bool resumes_version_1() {
@@ -331,7 +328,7 @@ class Translator {
     ignore(logging, kLogsEveryStep);
     if (validates()) return interval(strategy, steps, "eval-every");
     if (strategy && !is_off(*strategy->value) && declares_("valid")) {
-      refuse(*strategy, "there is nothing to evaluate; pass --valid or --valid-fraction");
+      refuse(*strategy, "there is nothing to evaluate; pass --valid, --valid-fraction or --folds");
     }
     for (const Given& given : {strategy, steps}) ignore(given, "there is no --valid");
   }

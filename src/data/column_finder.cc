@@ -8,6 +8,7 @@
 #include "base/lists.h"
 #include "base/strings.h"
 #include "table/json_records.h"
+#include "table/usual_names.h"
 
 namespace octavo {
 
@@ -33,6 +34,13 @@ std::vector<Column> ColumnFinder::all(const Names& names, std::string_view flag)
   for (const std::string& name : names) columns.push_back(named(name, flag));
   if (std::ranges::count(columns, Column()) > 0) columns.clear();
   return columns;
+}
+
+std::vector<Column> ColumnFinder::usual_pair() const {
+  for (const Names& names : kPairNames) {
+    if (std::vector<Column> pair = all(names, "--text-pair"); !pair.empty()) return pair;
+  }
+  return {};
 }
 
 std::vector<Column> ColumnFinder::listed(const std::string& list, std::string_view flag) const {

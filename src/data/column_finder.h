@@ -28,6 +28,8 @@ class ColumnFinder {
 
   // All of these columns, or else none.
   std::vector<Column> all(const Names& names, std::string_view flag) const;
+  // Two texts with the usual names of a pair, or else none.
+  std::vector<Column> usual_pair() const;
 
   // Those of a list with commas, unless a column has just that name.
   std::vector<Column> listed(const std::string& list, std::string_view flag) const;

@@ -55,12 +55,9 @@ void find_texts(const ColumnFinder& finder, const ColumnRequest& request, Column
   }
   found.text_pair = finder.find("--text-pair", given.text_pair, preferred.text_pair);
   if (!found.text_pair && given.text.empty() && request.form != Form::kText) {
-    for (const Names& names : kPairNames) {
-      const std::vector<Column> pair = finder.all(names, "--text-pair");
-      if (pair.empty()) continue;
+    if (const auto pair = finder.usual_pair(); !pair.empty()) {
       found.text = pair[0];
       found.text_pair = pair[1];
-      break;
     }
   }
   found.form = found.text_pair || request.form == Form::kPair ? Form::kPair : Form::kText;

@@ -23,7 +23,7 @@ enum class Form {
 };
 
 // Whether a row's text is read whole, in windows that are examples of their own.
-inline bool is_read_whole(Form form) {
+inline bool has_window_examples(Form form) {
   return form == Form::kQuestion || form == Form::kWords || form == Form::kProse;
 }
 

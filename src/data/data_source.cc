@@ -156,11 +156,7 @@ DatasetOrigin DataSource::origin() const {
 std::string DataSource::cache_key(const Tokenizing& tokenizing) const {
   Json recipe = {OCTAVO_VERSION,
                  kReaderVersion,
-                 tokenizing.identity,
-                 tokenizing.truncation.max_length,
-                 tokenizing.truncation.stride,
-                 tokenizing.truncation.cut,
-                 tokenizing.truncation.most_windows,
+                 tokenizing.recipe(),
                  form(),
                  need_ == Need::kIfPresent && first().table.options().keeps_empty_rows,
                  first().table.options().skip_bad_rows};
@@ -226,9 +222,7 @@ Json DataSource::fill(Dataset& data, const Tokenizing* tokenizing, const Events&
 
 Reading DataSource::read(const Tokenizing* tokenizing, const Events& events) const {
   if (!readings_ || tokenizing == nullptr) return read_anew(tokenizing, events);
-  const Truncation& fit = tokenizing->truncation;
-  const std::string key =
-      to_line({tokenizing->identity, fit.max_length, fit.stride, fit.cut, fit.most_windows});
+  const std::string key = to_line(tokenizing->recipe());
   if (!readings_->contains(key)) readings_->emplace(key, read_anew(tokenizing, events));
   return readings_->at(key);
 }

@@ -105,11 +105,7 @@ std::pair<Column, Column> usual_matches(const Table& table, const Columns& found
   const Column anchor = finder.find("--text", "", "", kAnchorNames);
   const Column match = finder.find("--text-pair", "", "", {"positive", "answer", "document"});
   if (anchor && match) return {anchor, match};
-  for (const Names& names : kPairNames) {
-    if (const std::vector<Column> pair = finder.all(names, "--text-pair"); !pair.empty()) {
-      return {pair[0], pair[1]};
-    }
-  }
+  if (const auto pair = finder.usual_pair(); !pair.empty()) return {pair[0], pair[1]};
   const std::vector<size_t> others = finder.without_role(found.all_but_labels());
   if (others.size() != 2 || finder.has_few_values(others[1]) || finder.holds_ids(others[0]) ||
       std::ranges::count(kLabelNames, folded(finder.name(others[1]))) > 0) {

@@ -17,7 +17,7 @@ struct Roles {
   T group;                 // Of --metrics-by.
   T fold;                  // A row's fold, or the group with which it goes into one.
   std::vector<T> choices;  // One for each, or one that lists them.
-  T negative;              // Unlike the text, where the second of the pair is like it.
+  T negative;              // For embeddings: a text that does not match.
 
   std::vector<T> all_but_labels() const {
     return concat<T>({{text, text_pair, id, weight, group, fold, negative}, choices});

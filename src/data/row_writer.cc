@@ -22,7 +22,7 @@ std::vector<Windowed> examples_of(const Texts& texts, Form form, const Tokenizin
   if (form == Form::kQuestion) {
     return cut_windows(tokenizer, texts.first, *texts.second, truncation);
   }
-  if (is_read_whole(form)) return cut_windows(tokenizer, texts.first, truncation);
+  if (has_window_examples(form)) return cut_windows(tokenizer, texts.first, truncation);
   if (!is_grouped(form)) return {{fit_text(tokenizer, texts.first, texts.second, truncation)}};
   std::vector<Windowed> group;
   if (form == Form::kMatches) {
@@ -99,10 +99,10 @@ void RowWriter::tokenize_block() {
       ids.resize(encoding.tokens.size());
       std::ranges::transform(encoding.tokens, ids.begin(), &Token::id);
       data_.tokens.append(ids, encoding.second_type);
-      if (!is_read_whole(data_.form) && !is_grouped(data_.form)) continue;
+      if (!has_window_examples(data_.form) && !is_grouped(data_.form)) continue;
       window.row = row;
       data_.windows.push_back(window);
-      if (is_read_whole(data_.form) && has_contexts(data_.form)) {
+      if (has_window_examples(data_.form) && has_contexts(data_.form)) {
         data_.offsets.append(encoding.tokens);
       }
     }

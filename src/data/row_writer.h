@@ -9,6 +9,12 @@ struct Tokenizing {
   const Tokenizer& tokenizer;
   std::string identity;  // Of the tokenizer, for the cache.
   Truncation truncation;
+
+  // All that decides the tokens.
+  Json recipe() const {
+    return {identity, truncation.max_length, truncation.stride, truncation.cut,
+            truncation.most_windows};
+  }
 };
 
 class RowWriter {

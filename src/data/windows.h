@@ -1,5 +1,5 @@
 // Fits examples to a length. A text is cut short or into windows; a question's context and a text
-// that is tagged always into windows.
+// that is tagged or masked always into windows.
 #pragma once
 
 #include <optional>

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <set>
 
-#include "table/conll.h"
 #include "table/literal.h"
+#include "table/usual_names.h"
 #include "text/unicode.h"
 
 namespace octavo {

@@ -153,7 +153,7 @@ bool doctor(const DeviceOptions& options, const Events& events,
       report.row("note", note->text);
     }
     if (event.is<event::Data>()) is_opening = false;
-    // For the watchdog, which takes all but a wait for progress.
+    // For the watchdog, which counts every event but `waiting` as progress.
     if (event.is<event::PhaseBegan>() || (is_opening && event.is<event::Devices>())) {
       events.emit(event.body);
     }

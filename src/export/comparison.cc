@@ -11,8 +11,7 @@ namespace {
 
 constexpr std::string_view kProbeText =
     "The parcel arrived two days late, and nobody in Lisbon could tell Maria why. She wasn't "
-    "angry: "
-    "the book was good, and it had cost only $12. Would you order from them again? ";
+    "angry: the book was good, and it had cost only $12. Would you order from them again? ";
 constexpr int64_t kLongestProbe = 512;
 
 TokenStore probe_texts(const Tokenizer& tokenizer, int64_t longest) {
@@ -45,7 +44,7 @@ Matrix<float> rescaled_rows(Matrix<float> outputs, const Rescaling& rescaling) {
 
 // A sum over the guesses would grow with the text, and a near tie could turn a right guess.
 std::vector<float> to_compare(const Matrix<float>& outputs, const HeadConfig& head) {
-  if (head.kind != HeadKind::kWords) return outputs.to_vector();
+  if (head.kind != HeadKind::kMaskedWords) return outputs.to_vector();
   std::vector<float> losses(outputs.rows());
   for (int64_t row = 0; row < outputs.rows(); ++row) {
     losses[row] = outputs[row][kLossSum] / std::max(1.F, outputs[row][kGuesses]);

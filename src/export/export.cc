@@ -1,8 +1,8 @@
 #include "export/export.h"
 
 #include "base/folder.h"
+#include "base/privacy.h"
 #include "export/comparison.h"
-#include "export/local_paths.h"
 #include "export/model_graph.h"
 #include "export/onnx_runtime.h"
 #include "export/out_folder.h"
@@ -40,7 +40,7 @@ Names left_to_the_user(const TaskSpec& task, const Truncation& truncation) {
 
 // Without what tells of the source's files.
 Json exported_config(const TrainedModel& model, const Truncation& truncation) {
-  Json config = without_paths(model.base.config_json);
+  Json config = without_private_members(model.base.config_json);
   Json& ours = config["octavo"];
   ours["max_length"] = truncation.max_length;
   if (!model.task.thresholds.empty()) ours["thresholds"] = model.task.thresholds;
@@ -56,9 +56,9 @@ void write_tokenizer(const TrainedModel& model, const Truncation& truncation,
                      const fs::path& folder) {
   save_tokenizer(model.base.tokenizer, model.base.tokenizer_files, truncation.max_length,
                  truncation.cut, folder, /*model_has_types=*/true);
-  Json config = without_paths(read_json(folder / kConfig));
+  Json config = read_json(folder / kTokenizerConfigFile);
   config["model_input_names"] = input_names(model);
-  write_json(folder / kConfig, config);
+  write_json(folder / kTokenizerConfigFile, config);
   HeadMetadata trained = model.trained;
   trained.max_length = truncation.max_length;
   trained.write_beside(folder, model.config);

@@ -49,7 +49,7 @@ struct ExportOptions : InferenceOptions {
 };
 
 // Writes the folder, once ONNX Runtime has given the model's own outputs with it. Returns what
-// docs/export.md describes.
+// docs/outputs.md describes.
 Json export_onnx(ExportOptions options, const Events& events);
 
 }  // namespace octavo

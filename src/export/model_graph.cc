@@ -1,7 +1,5 @@
 #include "export/model_graph.h"
 
-#include <bit>
-
 #include "graph/portable.h"
 #include "models/model.h"
 #include "onnx/translate.h"
@@ -30,14 +28,7 @@ Batch as_batch(const Named<Tensor>& row, int32_t padding_id) {
 }
 
 Tensor rescaled(const Tensor& outputs, const Rescaling& rescaling) {
-  const auto as_tensor = [](const std::vector<double>& values) {
-    std::vector<int32_t> bits(values.size());
-    std::ranges::transform(values, bits.begin(), [](double value) {
-      return std::bit_cast<int32_t>(static_cast<float>(value));
-    });
-    return bitcast(integers(bits), DType::kF32);
-  };
-  return rescaling ? outputs * as_tensor(rescaling.scales) + as_tensor(rescaling.offsets) : outputs;
+  return rescaling ? outputs * floats(rescaling.scales) + floats(rescaling.offsets) : outputs;
 }
 
 // sentence-transformers pools the tokens itself, so the last layer cannot be cut short. The
@@ -62,7 +53,7 @@ Named<Tensor> outputs_of(const TrainedModel& model, const Weights& weights, cons
     const Tensors ends = split(x, 2);
     return {{"start_logits", reshape(ends[0], {-1})}, {"end_logits", reshape(ends[1], {-1})}};
   }
-  if (kind == HeadKind::kTag || kind == HeadKind::kWords) {
+  if (kind == HeadKind::kTag || kind == HeadKind::kMaskedWords) {
     return {{"logits", reshape(x, {batch.tokens.dim(1), -1})}};
   }
   return {{"logits", rescaled(reshape(x, {-1}), model.task.rescaling)}};

@@ -32,7 +32,7 @@ Json describe_row(const GraphRow& row, const ModelConfig& config, const TokenSto
   const std::span<const int32_t> ids = tokens[row.example].subspan(row.first, row.length);
   Json json{{"ids", std::vector(ids.begin(), ids.end())},
             {"second_type", tokens.second_type(row.example)}};
-  if (config.head.kind != HeadKind::kWords) return json;
+  if (config.head.kind != HeadKind::kMaskedWords) return json;
   const MaskedText masked =
       mask(tokens, row.example, {config.mask_id.value(), config.vocabulary}, std::nullopt);
   json["ids"] = masked.tokens;

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "base/folder.h"
-#include "export/local_paths.h"
+#include "base/privacy.h"
 #include "export/model_graph.h"
 #include "export/out_folder.h"
 #include "job/export_record.h"
@@ -14,18 +14,15 @@
 namespace octavo {
 namespace {
 
-constexpr const char* kAdapterBase = "base_model_name_or_path";
-
 // What a model of any kind may have beside its weights.
-Names described_by() {
-  return concat(
-      {{kConfigFile, kCardFile, "LICENSE", kModuleFile, kSentenceModulesFile,
-        "sentence_bert_config.json", "config_sentence_transformers.json", "1_Pooling/config.json"},
-       Names(std::begin(kTokenizerFileNames), std::end(kTokenizerFileNames))});
+Names companion_files() {
+  return concat({{kConfigFile, kCardFile, "LICENSE", kModuleFile},
+                 SentenceModules::files(),
+                 Names(std::begin(kTokenizerFileNames), std::end(kTokenizerFileNames))});
 }
 
 Names adapter_files() {
-  return {kAdapterConfigFile, kAdaptedConfigFile, kAdapterWeightsFile, "adapter_model.bin"};
+  return {kAdapterConfigFile, kAdaptedConfigFile, kAdapterWeightsFile, kAdapterTorchFile};
 }
 
 Names graph_files() { return {kGraphFile, onnx::second_file(kGraphFile)}; }
@@ -38,13 +35,13 @@ Names weight_files(const fs::path& folder, const Events& events) {
   Names names;
   for (const fs::path& file : model.files.weights().tensors) names.push_back(file.filename());
   const bool is_safetensors = names[0].ends_with(".safetensors");
-  const std::string whole = is_safetensors ? kWeightsFile : "pytorch_model.bin";
+  const std::string whole = is_safetensors ? kWeightsFile : kTorchWeightsFile;
   if (names[0] != whole) names.push_back(whole + ".index.json");
   return names;
 }
 
 // Of the others, a vocabulary may hold any text at all.
-bool is_description(const std::string& name) {
+bool is_checked_for_privacy(const std::string& name) {
   return name.ends_with("config.json") || name.starts_with("config") || name == kCardFile ||
          name == kModuleFile || name == kSentenceModulesFile;
 }
@@ -91,7 +88,9 @@ Named<std::string> cleaned_configs(const fs::path& folder, const Names& names,
                                    const std::string& base) {
   Named<Json> configs;
   for (const std::string& name : names) {
-    if (name.ends_with("config.json")) configs.add(name, without_paths(read_json(folder / name)));
+    if (name.ends_with("config.json")) {
+      configs.add(name, without_private_members(read_json(folder / name)));
+    }
   }
   if (!base.empty()) configs[kAdapterConfigFile][kAdapterBase] = base;
   const auto is_changed = [&](const std::string& name) {
@@ -99,8 +98,9 @@ Named<std::string> cleaned_configs(const fs::path& folder, const Names& names,
   };
   const auto text_of = [&](const std::string& name) { return configs[name].dump(2) + "\n"; };
   // Whoever downloads the model would otherwise be told that its tokenizer is damaged.
-  if (ExportRecord(folder).vouches_for(folder / kConfig) && is_changed(kConfig)) {
-    record_text(configs[kConfigFile], kConfig, text_of(kConfig));
+  if (ExportRecord(folder).vouches_for(folder / kTokenizerConfigFile) &&
+      is_changed(kTokenizerConfigFile)) {
+    record_text(configs[kConfigFile], kTokenizerConfigFile, text_of(kTokenizerConfigFile));
   }
   Named<std::string> texts;
   for (const std::string& name : configs.names()) {
@@ -111,7 +111,7 @@ Named<std::string> cleaned_configs(const fs::path& folder, const Names& names,
 
 void refuse_what_is_private(const Parcel& parcel, const Names& labels) {
   for (const auto& [name, path] : parcel.files) {
-    if (!is_description(name)) continue;
+    if (!is_checked_for_privacy(name)) continue;
     const std::string text =
         parcel.texts.contains(name) ? parcel.texts[name] : std::string(MappedFile(path).bytes());
     if (has_hub_token(text)) {
@@ -127,15 +127,16 @@ void refuse_what_is_private(const Parcel& parcel, const Names& labels) {
 
 }  // namespace
 
+Names weights_names() { return {std::begin(kWeightsFileNames), std::end(kWeightsFileNames)}; }
+
 Names published_names() {
-  return concat(
-      {described_by(), adapter_files(), graph_files(), {kWeightsFile, "pytorch_model.bin"}});
+  return concat({companion_files(), adapter_files(), graph_files(), weights_names()});
 }
 
 Parcel::Parcel(const fs::path& folder, const std::string& base_model, const Events& events) {
   const auto has = [&](const std::string& name) { return fs::is_regular_file(folder / name); };
   const bool is_adapter = has(kAdapterConfigFile) && !has(kWeightsFile) &&
-                          (has(kAdapterWeightsFile) || has("adapter_model.bin"));
+                          (has(kAdapterWeightsFile) || has(kAdapterTorchFile));
   const bool is_graph = has(kGraphFile) && exported_files(read_json_or_null(folder / kConfigFile));
   if (!is_adapter && !base_model.empty()) {
     throw InputError("--base-model is for an adapter, and {} is a whole model\nleave it out",
@@ -143,7 +144,7 @@ Parcel::Parcel(const fs::path& folder, const std::string& base_model, const Even
   }
   Names own = is_adapter ? adapter_files() : graph_files();
   if (!is_adapter && !is_graph) own = weight_files(folder, events);
-  for (const std::string& name : concat({own, described_by()})) {
+  for (const std::string& name : concat({own, companion_files()})) {
     if (has(name)) files.add(name, folder / name);
   }
   for (const fs::path& entry : entries_of(folder)) {

@@ -8,6 +8,8 @@ namespace octavo {
 
 // Every name that such a file can have, but for the shards of large weights.
 Names published_names();
+// Those of them by which transformers finds a model's weights.
+Names weights_names();
 
 struct Parcel {
   // Refuses a folder that is no model, or whose files name a local path that cannot be left out.

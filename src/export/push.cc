@@ -4,7 +4,7 @@
 
 #include "base/python.h"
 #include "base/scratch.h"
-#include "export/out_folder.h"
+#include "export/model_graph.h"
 #include "export/parcel.h"
 #include "export/source.h"
 
@@ -23,8 +23,7 @@ fs::path folder_to_push(const fs::path& given, const Events& events) {
 Json send(const Parcel& parcel, const PushOptions& options) {
   Json request{{"repo", options.repo}, {"public", options.is_public}};
   // An export's config.json is not that of the weights.
-  request["rivals"] =
-      parcel.files.contains(kGraphFile) ? Names{kWeightsFile, "pytorch_model.bin"} : Names();
+  request["rivals"] = parcel.files.contains(kGraphFile) ? weights_names() : Names();
   for (const auto& [name, path] : parcel.files) {
     request["files"][name] = parcel.texts.contains(name) ? Json{{"text", parcel.texts[name]}}
                                                          : Json{{"path", path.string()}};

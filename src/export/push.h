@@ -36,7 +36,7 @@ struct PushOptions {
   }
 };
 
-// Sends the model in one commit. Returns what docs/export.md describes.
+// Sends the model in one commit. Returns what docs/outputs.md describes.
 Json push(const PushOptions& options, const Events& events);
 
 }  // namespace octavo

@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "graph/ops.h"
 #include "graph/program.h"
+#include "graph/reductions.h"
 
 namespace octavo {
 namespace {
@@ -18,10 +19,6 @@ std::string all_replicas() {
                      numbers.size());
 }
 
-Function adder(DType type) {
-  return trace({{type}, {type}}, [](const Tensors& x) { return Tensors{x[0] + x[1]}; });
-}
-
 }  // namespace
 
 Tensors all_reduce(const Tensors& xs) {
@@ -30,7 +27,7 @@ Tensors all_reduce(const Tensors& xs) {
                    .inputs = xs,
                    .shapes = shapes_of(xs),
                    .attributes = all_replicas(),
-                   .regions = {adder(xs.at(0).type())},
+                   .regions = {combiner(xs.at(0).type(), operator+)},
                    .rule = [](auto&, auto&, auto& dy) { return all_reduce(dy); }});
 }
 
@@ -58,7 +55,7 @@ Tensor reduce_scatter(const Tensor& x) {
                    .inputs = {x},
                    .shapes = {share},
                    .attributes = "scatter_dimension = 0 : i64, " + all_replicas(),
-                   .regions = {adder(x.type())},
+                   .regions = {combiner(x.type(), operator+)},
                    .rule = [](auto&, auto&, auto& dy) { return Tensors{all_gather(dy[0])}; }})[0];
 }
 

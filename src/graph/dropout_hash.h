@@ -1,5 +1,5 @@
-// The 32-bit hash behind dropout. The graph and the CPU kernels each compute it in their own
-// way, and must agree to the bit. fold(key, counter) is MurmurHash3's finaliser:
+// The 32-bit hash behind dropout. The graph and the CPU's and GPU's kernels each compute it
+// themselves, and must agree to the bit. fold(key, counter) is MurmurHash3's finaliser:
 //
 //   x = key + counter * kStride;  x ^= x >> 16;  x *= kFirst;  x ^= x >> 13;  x *= kSecond;
 //   x ^= x >> 16

@@ -13,6 +13,8 @@ namespace octavo {
 Tensor full(const Shape& shape, double value);
 Tensor zeros_like(const Tensor& x);
 Tensor integers(std::span<const int32_t> values);
+// In fp32, to the bit.
+Tensor floats(std::span<const double> values);
 // 0, 1, ..., count - 1.
 Tensor iota(DType type, int64_t count);
 

@@ -104,6 +104,14 @@ Tensor integers(std::span<const int32_t> values) {
                                              fmt::join(values, ", "), values.size())})[0];
 }
 
+Tensor floats(std::span<const double> values) {
+  std::vector<int32_t> bits;
+  for (const double value : values) {
+    bits.push_back(std::bit_cast<int32_t>(static_cast<float>(value)));
+  }
+  return bitcast(integers(bits), DType::kF32);
+}
+
 Tensor iota(DType type, int64_t count) {
   return add_node({.op = "stablehlo.iota",
                    .shapes = {{type, {count}}},

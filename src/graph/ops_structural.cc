@@ -1,7 +1,6 @@
 // The operations that move or combine elements.
 #include <algorithm>
 #include <limits>
-#include <map>
 #include <numeric>
 #include <utility>
 
@@ -9,23 +8,10 @@
 #include "graph/autodiff.h"
 #include "graph/ops.h"
 #include "graph/program.h"
+#include "graph/reductions.h"
 
 namespace octavo {
 namespace {
-
-Dims axes_between(int64_t begin, int64_t end) {
-  Dims axes(end - begin);
-  std::iota(axes.begin(), axes.end(), begin);
-  return axes;
-}
-
-using Combine = Tensor (*)(const Operand&, const Operand&);
-
-// The region that tells a reduction how to combine two scalars.
-Function combiner(DType type, Combine combine) {
-  const Shape scalar{type, {}};
-  return trace({scalar, scalar}, [&](const Tensors& x) { return Tensors{combine(x[0], x[1])}; });
-}
 
 // Reduces `axes`. `rule` sees the result and its gradient with those axes kept, at size 1.
 Tensor reduce(const Tensor& x, const Dims& axes, Combine combine, double identity,
@@ -74,13 +60,6 @@ Tensor scatter_rows(const Tensors& table_indices_rows, Combine combine, Rule rul
                        table_indices_rows[1].rank()),
                    .regions = {combiner(table.type, combine)},
                    .rule = std::move(rule)})[0];
-}
-
-bool is_column_sum(const Tensor& x) {
-  const Node& node = x.node();
-  return node.op == "stablehlo.reduce" && x.rank() == 1 &&
-         node.regions[0].results[0].node().op == "stablehlo.add" &&
-         node.attributes.ends_with(array_attribute(axes_between(0, node.inputs[0].rank() - 1)));
 }
 
 // The tensor of which these are all the parts, in order, or else none.
@@ -255,34 +234,6 @@ Tensor row_max(const Tensor& x) {
   };
   const double lowest = -std::numeric_limits<double>::infinity();
   return unsqueeze(reduce(x, {x.rank() - 1}, maximum, lowest, share_among_ties), -1);
-}
-
-Tensors join_column_sums(const Tensors& xs) {
-  const auto is_end = [](const Tensor& x) { return x.rank() != 1 || !x.node().regions.empty(); };
-  const Function last_steps{walk(xs, is_end).boundary, xs};
-  Tensors ends = last_steps.parameters;
-  // Values that were widened for the sum are joined as they were, or they would be stored wide.
-  const auto terms_of = [](const Tensor* sum) {
-    const Tensor& x = sum->node().inputs[0];
-    const bool is_widened =
-        x.node().op == "stablehlo.convert" && is_narrow(x.node().inputs[0].type());
-    return is_widened ? x.node().inputs[0] : x;
-  };
-  std::map<std::pair<Dims, DType>, std::vector<Tensor*>> alike;
-  for (Tensor& end : ends) {
-    if (!is_column_sum(end)) continue;
-    const Shape shape = terms_of(&end).shape();
-    alike[{{shape.dims.begin(), shape.dims.end() - 1}, shape.type}].push_back(&end);
-  }
-  for (const auto& [kind, sums] : alike) {
-    Tensors terms;
-    Dims widths;
-    for (const Tensor* one : sums) widths.push_back(terms.emplace_back(terms_of(one)).dim(-1));
-    const Tensor all = sum(widen(concatenate(terms)), axes_between(0, std::ssize(kind.first)));
-    TensorReader joined(split(all, widths, 0));
-    for (Tensor* one : sums) *one = joined.one();
-  }
-  return last_steps(ends);
 }
 
 Tensor einsum(std::string_view equation, const Tensor& a, const Tensor& b, bool rounds) {

@@ -4,11 +4,6 @@
 
 namespace octavo {
 
-Function trace_portable(const std::vector<Shape>& shapes,
-                        const std::function<Tensors(const Tensors&)>& body) {
-  return trace_for({.is_portable = true}, shapes, body);
-}
-
 bool is_portable() { return current_target().is_portable; }
 
 Tensor kept_whole(const char* op, const Tensors& inputs, float setting) {

@@ -6,11 +6,7 @@
 
 namespace octavo {
 
-// As `trace`.
-Function trace_portable(const std::vector<Shape>& shapes,
-                        const std::function<Tensors(const Tensors&)>& body);
-
-// Whether this thread is within that call.
+// Whether this thread is tracing for such a target.
 bool is_portable();
 
 // Each of these is the function of its name, on the last axis.

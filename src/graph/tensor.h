@@ -58,7 +58,7 @@ struct Function {
 using Rule = std::function<Tensors(const Tensors& x, const Tensors& y, const Tensors& dy)>;
 
 struct Node {
-  std::string op;  // The StableHLO name, or one of the two below.
+  std::string op;  // The StableHLO name, one of the two below, or one of portable.h's.
   Tensors inputs;
   std::vector<Shape> shapes;      // Of the results.
   std::string attributes;         // As MLIR text.

@@ -13,7 +13,6 @@ Cluster::Cluster(const Hosts& hosts, const Events& events, int64_t claim)
     : HostGroup(events), hosts_(hosts) {
   const std::vector<Json> all =
       meet({{"name", machine_name()}, {"machine", machine_id()}, {"claim", claim}});
-  neighbours_ = 0;
   for (int host = 0; host < hosts.count(); ++host) {
     names_.push_back(fmt::format("host {} ({})", host, all[host].at("name").get<std::string>()));
     if (all[host].at("machine") == all[hosts.index()].at("machine")) ++neighbours_;

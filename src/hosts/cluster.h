@@ -62,7 +62,7 @@ class Cluster : public HostGroup {
 
   const Hosts& hosts_;
   std::vector<std::string> names_, rivals_;  // Such as "host 2 (node-c)".
-  int leader_ = 0, neighbours_ = 1;
+  int leader_ = 0, neighbours_ = 0;
   bool is_stop_agreed_ = false, compiles_together_ = false;
   std::shared_future<void> last_compile_;
 

@@ -1,6 +1,7 @@
 #include "hub/client.h"
 
 #include <fcntl.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <array>
@@ -8,7 +9,6 @@
 #include <functional>
 #include <thread>
 
-#include <unistd.h>
 #include "base/strings.h"
 #include "base/system.h"
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <string>
+
 #include "base/events.h"
 #include "base/file.h"
 #include "hub/http.h"

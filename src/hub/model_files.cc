@@ -14,12 +14,6 @@
 namespace octavo {
 namespace {
 
-constexpr const char* kConfig = "config.json";
-
-// In order of preference.
-constexpr const char* kWeights[] = {"model.safetensors", "model.safetensors.index.json",
-                                    "pytorch_model.bin", "pytorch_model.bin.index.json"};
-
 // It is safe as the last part of a path, and of an address.
 bool is_plain_name(std::string_view name) {
   return is_hub_name(name) && name.find('/') == std::string_view::npos;
@@ -53,7 +47,7 @@ std::string cached_commit(const fs::path& cache) {
   const auto has = [&](const char* file) {
     return fs::exists(cache / "snapshots" / commit / file);
   };
-  return is_hex_id(commit) && (has(kConfig) || has(kAdapterConfigFile)) ? commit : "";
+  return is_hex_id(commit) && (has(kConfigFile) || has(kAdapterConfigFile)) ? commit : "";
 }
 
 const fs::path& with_parents(const fs::path& path) {
@@ -66,8 +60,19 @@ const fs::path& with_parents(const fs::path& path) {
   return path;
 }
 
+// Such as an adapter's config, or the modules of sentence-transformers. An index goes with weights.
+Names settings_files(const fs::path& snapshot) {
+  Names names;
+  for (const fs::path& file : fs::recursive_directory_iterator(snapshot)) {
+    if (file.extension() == ".json" && file.stem().extension() != ".index") {
+      names.push_back(file.lexically_relative(snapshot));
+    }
+  }
+  return names;
+}
+
 std::string base_named_in(const Json& adapter_config) {
-  const Json name = member<Json>(adapter_config, "base_model_name_or_path").value_or(Json());
+  const Json name = member<Json>(adapter_config, kAdapterBase).value_or(Json());
   return name.is_string() ? name.get<std::string>() : "";
 }
 
@@ -120,7 +125,7 @@ void ModelFiles::open_repository() {
   std::optional<RemoteFile> config;
   try {
     const int attempts = is_cached ? 1 : HubClient::kAttempts;
-    config = hub.look_up("main", kConfig, attempts).file;
+    config = hub.look_up("main", kConfigFile, attempts).file;
     if (!config) config = hub.look_up("main", kAdapterConfigFile, attempts).file;
   } catch (const NetworkError& error) {
     if (!is_cached) report_unreachable("the model " + name_, error);
@@ -147,37 +152,40 @@ void ModelFiles::open_repository() {
     for (const char* file : kTokenizerFileNames) find_own(file);
   }
   const auto had = [&](const char* file) { return fs::exists(older / file); };
-  if (std::ranges::any_of(kWeights, had)) find_weights();
-  for (const char* file : {kAdaptedConfigFile, kAdapterConfigFile, kAdapterWeightsFile}) {
+  if (std::ranges::any_of(kWeightsFileNames, had)) find_weights();
+  for (const char* file : {kAdapterWeightsFile, kAdapterTorchFile}) {
     if (had(file)) find_own(file);
+  }
+  if (is_cached) {
+    for (const std::string& file : settings_files(older)) find_own(file);
   }
   write_file(with_parents(cache_ / "refs" / "main"), commit_);
 }
 
 fs::path ModelFiles::config() const {
-  if (const auto file = find_own(kConfig)) return *file;
+  if (const auto file = find_own(kConfigFile)) return *file;
   if (const auto adapted = base()) {
     const auto own = find_own(kAdaptedConfigFile);
     return own ? *own : adapted->config();
   }
-  if (fs::exists(folder_ / "model" / kConfig)) {
-    report_missing(kConfig, "its model is in " + (folder_ / "model").string());
+  if (fs::exists(folder_ / "model" / kConfigFile)) {
+    report_missing(kConfigFile, "its model is in " + (folder_ / "model").string());
   }
   if (fs::exists(folder_ / "fold-1")) {
-    report_missing(kConfig, "it holds folds, so give one of their models, such as " +
-                                (folder_ / "fold-1/model").string());
+    report_missing(kConfigFile, "it holds folds, so give one of their models, such as " +
+                                    (folder_ / "fold-1/model").string());
   }
   if (fs::exists(folder_ / "trial-1")) {
-    report_missing(kConfig, "it holds a sweep, so give the model of one of its trials");
+    report_missing(kConfigFile, "it holds a sweep, so give the model of one of its trials");
   }
-  report_missing(kConfig, "give a folder that save_pretrained or `octavo train` wrote");
+  report_missing(kConfigFile, "give a folder that save_pretrained or `octavo train` wrote");
 }
 
 WeightFiles ModelFiles::weights() const {
   if (auto files = find_weights(); !files.empty()) return {std::move(files)};
   if (const auto adapted = base()) {
     auto own = find_own(kAdapterWeightsFile);
-    if (!own) own = find_own("adapter_model.bin");
+    if (!own) own = find_own(kAdapterTorchFile);
     if (!own) report_missing(kAdapterWeightsFile, "fetch or save the adapter again");
     return {concat({adapted->find_weights(), {*own}}), folder_};
   }
@@ -206,13 +214,13 @@ std::optional<fs::path> ModelFiles::find(const std::string& file) const {
 std::optional<ModelFiles> ModelFiles::base() const {
   const auto has = [&](const char* file) { return fs::exists(folder_ / file); };
   const auto config =
-      std::ranges::any_of(kWeights, has) ? std::nullopt : find_own(kAdapterConfigFile);
+      std::ranges::any_of(kWeightsFileNames, has) ? std::nullopt : find_own(kAdapterConfigFile);
   if (!config) return std::nullopt;
   const std::string name = base_named_in(read_json(*config));
   try {
     if (name.empty()) throw InputError("it names none");
     ModelFiles adapted(name, events_);
-    if (adapted.find_own(kConfig) && !adapted.find_weights().empty()) return adapted;
+    if (adapted.find_own(kConfigFile) && !adapted.find_weights().empty()) return adapted;
     throw InputError("{} is not a whole model", quote(adapted.name()));
   } catch (const InputError& error) {
     const std::string_view reason = error.what();
@@ -246,7 +254,7 @@ std::optional<fs::path> ModelFiles::find_own(const std::string& file) const {
 }
 
 std::vector<fs::path> ModelFiles::find_weights() const {
-  for (const char* name : kWeights) {
+  for (const char* name : kWeightsFileNames) {
     if (const auto file = find_own(name)) {
       return file->extension() == ".json" ? find_shards(*file) : std::vector{*file};
     }
@@ -286,7 +294,7 @@ void ModelFiles::store(const RemoteFile& file) const {
   if (fs::exists(link)) return;
   fs::remove(with_parents(link));  // It may dangle.
   std::error_code no_links;
-  fs::create_symlink(fs::path("../../blobs") / file.checksum, link, no_links);
+  fs::create_symlink(blob.lexically_relative(link.parent_path()), link, no_links);
   if (no_links) write_file(link, MappedFile(blob).bytes());
 }
 

@@ -12,9 +12,18 @@
 
 namespace octavo {
 
+constexpr const char* kConfigFile = "config.json";
+constexpr const char* kWeightsFile = "model.safetensors";
+constexpr const char* kTorchWeightsFile = "pytorch_model.bin";
+// In order of preference. An index lists shards.
+constexpr const char* kWeightsFileNames[] = {kWeightsFile, "model.safetensors.index.json",
+                                             kTorchWeightsFile, "pytorch_model.bin.index.json"};
+
 // A PEFT adapter has these two in place of weights. Whatever else it lacks is its base model's.
 constexpr const char* kAdapterConfigFile = "adapter_config.json";
 constexpr const char* kAdapterWeightsFile = "adapter_model.safetensors";
+constexpr const char* kAdapterTorchFile = "adapter_model.bin";   // The older form of the second.
+constexpr const char* kAdapterBase = "base_model_name_or_path";  // A member of the first.
 // What Octavo's adapters have as their config.json. With that name, transformers would take the
 // folder for a whole model.
 constexpr const char* kAdaptedConfigFile = "model_config.json";

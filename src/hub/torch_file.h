@@ -3,6 +3,7 @@
 #pragma once
 
 #include <map>
+
 #include "hub/file_reader.h"
 #include "hub/tensor_record.h"
 

@@ -11,6 +11,10 @@ namespace {
 constexpr size_t kHashDigits = 16;
 constexpr size_t kHashedBlock = size_t{8} << 20;
 
+std::string with_hash(std::string_view what, const std::string& hash) {
+  return fmt::format("{} with the hash {}", what, hash.substr(0, kHashDigits));
+}
+
 // The examples as the model gets them, so the file's name and format do not matter.
 std::string split_identity(const Split& split) {
   const Dataset& data = split.data;
@@ -39,8 +43,7 @@ std::string split_identity(const Split& split) {
     }
   }
   hash.add(block);
-  return fmt::format("{} with the hash {}", counted(data.rows(), "row"),
-                     hash.hex().substr(0, kHashDigits));
+  return with_hash(counted(data.rows(), "row"), hash.hex());
 }
 
 // Rounded, since they are floats.
@@ -58,9 +61,9 @@ std::string teacher_identity(const Corpus& corpus) {
   const Teacher::Chosen chosen = corpus.teachers();
   Hash hash;
   for (const Teacher::Member* member : chosen.members) hash.add(member->hash);
-  return fmt::format(
-      "{} with the hash {}, for {} with no label", counted(std::ssize(chosen.members), "model"),
-      hash.hex().substr(0, kHashDigits), counted(corpus.train->unlabelled_rows, "row"));
+  return fmt::format("{}, for {} with no label",
+                     with_hash(counted(std::ssize(chosen.members), "model"), hash.hex()),
+                     counted(corpus.train->unlabelled_rows, "row"));
 }
 
 // The options with every choice made.
@@ -73,12 +76,12 @@ TrainOptions resolved(const Job& job) {
   all.columns.group = job.settings.columns.group;
   all.max_length = corpus.truncation.max_length;
   const Truncation& truncation = corpus.truncation;
-  if (is_read_whole(task.info->form) || truncation.has_windows()) {
+  if (has_window_examples(task.info->form) || truncation.has_windows()) {
     all.stride = truncation.stride;
   }
   // These two stay empty where texts are cut as the tokenizer says.
-  const bool is_usual_cut =
-      is_read_whole(task.info->form) || truncation.cut == job.model.base->tokenizer.parts().cut;
+  const bool is_usual_cut = has_window_examples(task.info->form) ||
+                            truncation.cut == job.model.base->tokenizer.parts().cut;
   all.truncate = is_usual_cut ? "" : to_string(truncation.cut);
   all.long_texts = truncation.has_windows() ? "windows" : "";
   if (truncation.has_windows()) all.max_windows = truncation.most_windows;
@@ -126,10 +129,10 @@ Json identity_of(const LoadedJob& job) {
   const TaskSpec& task = job.corpus.task->spec();
   Json identity = settings_with(job, {Record::kUnlessDefault, Record::kAlways});
   identity.update(
-      {{"model",
-        fmt::format("{}, {} of width {} and {}, with the hash {}", config.family->model_type,
-                    counted(std::ssize(config.layers), "layer"), config.width,
-                    counted(config.heads, "head"), job.encoder_hash.substr(0, kHashDigits))},
+      {{"model", with_hash(fmt::format("{}, {} of width {} and {},", config.family->model_type,
+                                       counted(std::ssize(config.layers), "layer"), config.width,
+                                       counted(config.heads, "head")),
+                           job.encoder_hash)},
        {"train", split_identity(*job.corpus.train)},
        {"valid", job.corpus.valid ? Json(split_identity(*job.corpus.valid)) : Json()},
        {"test", job.corpus.test ? Json(split_identity(*job.corpus.test)) : Json()},
@@ -140,9 +143,6 @@ Json identity_of(const LoadedJob& job) {
   identity.update({{"calibrate", or_null(job.calibrates() && job.corpus.valid)},
                    {"best_by_default", or_null(job.settings.best_by.empty() && job.corpus.valid)},
                    {"standardised", task.rescaling.to_json()}});
-  const auto with_hash = [](std::string_view what, const std::string& hash) {
-    return fmt::format("{} with the hash {}", what, hash.substr(0, kHashDigits));
-  };
   if (const auto& module = config.head.module) {
     identity["module"] = with_hash("a graph", module->hash());
   }
@@ -158,7 +158,7 @@ Json identity_of(const LoadedJob& job) {
 
 Json course_of(const LoadedJob& job) {
   Json course = identity_of(job);
-  course["head"] = "weights with the hash " + job.head_hash.substr(0, kHashDigits);
+  course["head"] = with_hash("weights", job.head_hash);
   course.update(settings_with(job, {Record::kSameOnHosts}));
   return course;
 }

@@ -1,7 +1,5 @@
 #include "job/inspect.h"
 
-#include <cmath>
-
 #include "job/reading.h"
 #include "tasks/label_forms.h"
 #include "tasks/subsets.h"

@@ -4,6 +4,7 @@
 #include "job/new_rows.h"
 #include "job/weight_rules.h"
 #include "models/module_head.h"
+#include "tasks/head.h"
 #include "tasks/head_metadata.h"
 
 namespace octavo {
@@ -73,11 +74,14 @@ StepOrder order_of(const Settings& settings, const Corpus& corpus) {
 
 }  // namespace
 
+std::shared_ptr<const Pretrained> open_base(const Settings& settings, const Events& events) {
+  const TokenizerOptions options{settings.normalize_tweets, settings.is_version_1(),
+                                 settings.add_tokens};
+  return std::make_shared<const Pretrained>(settings.model, options, events);
+}
+
 Job make_job(const Settings& settings, const DataFiles& files, const Events& events) {
-  const auto base = std::make_shared<const Pretrained>(
-      settings.model,
-      TokenizerOptions{settings.normalize_tweets, settings.is_version_1(), settings.add_tokens},
-      events);
+  const auto base = open_base(settings, events);
   return make_job(settings, base, read_corpus(settings, files, *base, events), events);
 }
 

@@ -38,6 +38,9 @@ struct Job {
   bool has_own_loss() const { return settings.custom.loss || model.loss; }
 };
 
+// The config and the tokenizer of --model.
+std::shared_ptr<const Pretrained> open_base(const Settings& settings, const Events& events);
+
 Job make_job(const Settings& settings, const DataFiles& files, const Events& events);
 // With a model and a corpus that have been read already.
 Job make_job(const Settings& settings, const std::shared_ptr<const Pretrained>& base,

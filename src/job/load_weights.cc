@@ -9,6 +9,7 @@
 #include "models/model.h"
 #include "models/module_head.h"
 #include "models/stored_weights.h"
+#include "tasks/head.h"
 #include "tasks/head_metadata.h"
 #include "tasks/labels.h"
 

@@ -60,7 +60,7 @@ WeightValues with_new_rows(WeightValues stored, const ModelSpec& model) {
   const NewRows rows(*model.base);
   if (rows.empty()) return stored;
   const std::string bias =
-      model.config.head.kind == HeadKind::kWords ? model.config.output_weight("bias") : "";
+      model.config.head.kind == HeadKind::kMaskedWords ? model.config.output_weight("bias") : "";
   return [=, stored = std::move(stored), parameters = model.parameters](const std::string& name,
                                                                         const PieceWriter& write) {
     const bool goes_by_words =

@@ -228,7 +228,7 @@ struct CommonOptions {
           .value = value::kCount,
           .help = "The most tokens on a device at once; fewer take less memory and give the same "
                   "result",
-          .usual = "what fits, up to 4096 on a CPU and in prediction",
+          .usual = "what fits, up to 4096 on a CPU; in prediction 4096, or 16384 on a GPU",
           .record = Record::kSameOnHosts},
          {.flag = "--layers",
           .option = &layers,

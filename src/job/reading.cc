@@ -1,6 +1,7 @@
 #include "job/reading.h"
 
 #include <utility>
+
 #include "base/hash.h"
 #include "base/strings.h"
 #include "models/sentence_modules.h"
@@ -147,7 +148,7 @@ Truncation choose_truncation(const Pretrained& model, Form form, const CommonOpt
     return fit_texts(model, /*is_pair=*/false,
                      length ? length : SentenceModules::read(model).max_length, cutting);
   }
-  if (!is_read_whole(form)) return fit_texts(model, form == Form::kPair, length, options);
+  if (!has_window_examples(form)) return fit_texts(model, form == Form::kPair, length, options);
   for (const auto& [is_given, flag] : {std::pair(!options.truncate.empty(), "--truncate"),
                                        {options.long_texts == "truncate", "--long-texts truncate"},
                                        {options.max_windows.has_value(), "--max-windows"}}) {
@@ -188,8 +189,8 @@ std::unique_ptr<Task> choose_task(const TrainOptions& options, Dataset& train, c
                                   const Json& version_1) {
   if (version_1.is_null()) refuse_other_structures(train);
   const TaskInfo* given = parse_task(options.task);
-  const Choice choice =
-      given != nullptr ? Choice{given, "--task says so"} : infer_task(train, options.exact_labels);
+  const InferredTask choice = given != nullptr ? InferredTask{given, "--task says so"}
+                                               : infer_task(train, options.exact_labels);
   events.emit(event::Task{std::string(choice.task->name), choice.reason});
   TaskSpec spec{choice.task};
   // Version 1 may have taken "-" or a list for a class.

@@ -1,5 +1,5 @@
-// The options that change how a model learns, beyond its rate and its schedule. docs/recipes.md has
-// what each gains and costs. At their defaults, none of them is in the compiled step.
+// The options that change how a model learns, beyond its rate and its schedule. docs/recipes.md
+// describes them. At their defaults, none of them is in the compiled step.
 #pragma once
 
 #include "job/declaration.h"

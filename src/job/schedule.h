@@ -1,4 +1,4 @@
-// The learning rate at each step, as Trainer has it.
+// The learning rate at each step, as transformers' Trainer has it.
 #pragma once
 
 #include "base/events.h"
@@ -14,7 +14,6 @@ struct ScheduleFit {
   int64_t end = 0;      // The last step.
   int64_t of = 0;       // The schedule's own last step.
 
-  bool operator==(const ScheduleFit&) const = default;
   double position_after(int64_t step) const;
 };
 

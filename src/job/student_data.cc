@@ -67,7 +67,7 @@ void Teacher::require_task(const TrainOptions& options, const Dataset& labelled)
   const Form form = labelled.form;
   const bool has_texts = form == Form::kText || form == Form::kPair;
   const bool is_other_form = has_texts ? own->form != Form::kTextOrPair : own->form != form;
-  Choice choice{own};
+  InferredTask choice{own};
   try {
     if (options.task == "auto" && (labelled.rows() > 0 || is_other_form)) {
       choice = infer_task(labelled, options.exact_labels);

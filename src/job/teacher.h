@@ -30,7 +30,6 @@ class Teacher {
   // Fetches and checks the models. `events` must outlive this object.
   Teacher(const TrainOptions& options, const Events& events);
 
-  const std::string& name() const { return name_; }
   const TrainedModel& first() const { return members_.front().model; }
   // Only a finished cross-validation says what it has trained on.
   bool tells_its_rows() const { return !folds_.empty(); }

@@ -2,8 +2,10 @@
 
 #include "base/strings.h"
 #include "job/export_record.h"
+#include "job/group_paths.h"
 #include "models/stored_weights.h"
 #include "tasks/describe.h"
+#include "tasks/head.h"
 #include "tasks/task.h"
 
 namespace octavo {

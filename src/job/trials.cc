@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "job/export_record.h"
+#include "job/group_paths.h"
 #include "job/identity.h"
 
 namespace octavo {
@@ -56,11 +56,7 @@ std::shared_ptr<const Pretrained> base_of(const Settings& settings, const std::v
       return job.model.base;
     }
   }
-  return std::make_shared<const Pretrained>(
-      settings.model,
-      TokenizerOptions{.normalize_tweets = settings.normalize_tweets,
-                       .new_tokens = settings.add_tokens},
-      events);
+  return open_base(settings, events);
 }
 
 void require_distinct(const std::vector<Trial>& trials, const std::vector<Job>& jobs) {

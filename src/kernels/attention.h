@@ -4,6 +4,7 @@
 
 #include <span>
 #include <vector>
+
 #include "kernels/matrix.h"
 #include "kernels/workers.h"
 

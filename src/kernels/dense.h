@@ -1,4 +1,6 @@
-// A dense layer and its gradients, on one blocked matrix product.
+// A dense layer and its gradients, on one blocked matrix product. That is our own so that it runs
+// on XLA's threads, with no second pool to compete with them, and gives the same bytes for any
+// number. GELU, dropout and the residual are not its epilogues, since none would gain 2%.
 #pragma once
 
 #include "kernels/workers.h"

@@ -14,8 +14,8 @@ HWY_BEFORE_NAMESPACE();
 namespace octavo::kernels::HWY_NAMESPACE {
 namespace {
 
-constexpr int64_t kTaskRows =
-    12;  // So that a batch of short texts has a task for each of 64 cores.
+// So that a batch of short texts has a task for each of 64 cores.
+constexpr int64_t kTaskRows = 12;
 
 struct Normal {
   Floats density, cumulative;

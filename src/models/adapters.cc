@@ -76,7 +76,7 @@ bool is_trained_by_lora(const WeightSpec& spec, const ModelConfig& config) {
   const EncoderNames& names = config.family->names;
   if (spec.name.starts_with(fmt::format("{}.{}.", names.root, names.final_norm))) return false;
   // A masked-LM head's last layer is the word table, and PEFT cannot store its bias alone.
-  return config.head.kind != HeadKind::kWords || spec.name != config.output_weight("bias");
+  return config.head.kind != HeadKind::kMaskedWords || spec.name != config.output_weight("bias");
 }
 
 Array draw_adapter(const WeightSpec& spec, uint64_t seed) {

@@ -60,7 +60,7 @@ const HeadPlan& ModelConfig::head_plan() const {
     case HeadKind::kSpan: return plans.span;
     case HeadKind::kTag: return plans.tag;
     case HeadKind::kChoice: return plans.choice;
-    case HeadKind::kWords: return plans.words;
+    case HeadKind::kMaskedWords: return plans.words;
     case HeadKind::kEmbedding: return kNothing;
     default: return plans.text;
   }

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <string_view>
+
 #include "base/json.h"
 #include "models/custom.h"
 
@@ -44,8 +45,8 @@ enum class HeadKind {
   kSpan,  // Each token, as the start and the end of an answer.
   kTag,   // Each token.
   kChoice,
-  kWords,      // The masked tokens. Its last layer is the table of words, with a bias of its own.
-  kEmbedding,  // A text. It has no layers: the outputs are the pooled vector.
+  kMaskedWords,  // The masked tokens. Its last layer is the table of words, with a bias of its own.
+  kEmbedding,    // A text. It has no layers: the outputs are the pooled vector.
 };
 
 // As transformers' classes have them.
@@ -127,7 +128,9 @@ struct HeadConfig {
 
   bool is_per_token() const { return kind == HeadKind::kSpan || kind == HeadKind::kTag; }
   // Whether it is a part of the pretrained model, which is kept whatever that was last trained for.
-  bool is_pretrained() const { return kind == HeadKind::kWords || kind == HeadKind::kEmbedding; }
+  bool is_pretrained() const {
+    return kind == HeadKind::kMaskedWords || kind == HeadKind::kEmbedding;
+  }
   // Whether the user has made it, so that nothing is known of its layers.
   bool is_users() const { return custom || module; }
 };

@@ -22,7 +22,7 @@ double flops_from(size_t first, const ModelConfig& config, int64_t tokens) {
     products += tokens * width * 2 * width;  // Keys and values.
     products += (is_cut ? 1 : tokens) * width * (2 * width + per_pair * keys + feed_forward);
   }
-  if (config.head.kind == HeadKind::kWords) {
+  if (config.head.kind == HeadKind::kMaskedWords) {
     products +=
         masked_count(tokens) * config.embedding_width.value_or(width) * (width + config.vocabulary);
   }
@@ -31,13 +31,9 @@ double flops_from(size_t first, const ModelConfig& config, int64_t tokens) {
 
 }  // namespace
 
-double forward_flops(const ModelConfig& config, int64_t tokens) {
-  return flops_from(0, config, tokens);
-}
-
 double forward_flops(const ModelConfig& config, std::span<const int32_t> lengths) {
   double flops = 0;
-  for (const int32_t length : lengths) flops += forward_flops(config, length);
+  for (const int32_t length : lengths) flops += flops_from(0, config, length);
   return flops;
 }
 
@@ -61,7 +57,8 @@ int64_t kept_bytes(const ModelConfig& config, int64_t length, const Target& targ
     return (6 * config.width + inner + scores) * static_cast<int64_t>(size_of(target.precision));
   };
   int64_t bytes = 2 * layer(0);
-  if (config.head.kind == HeadKind::kWords) {  // Some tokens' logits and their gradients, in fp32.
+  // Some tokens' logits and their gradients, in fp32.
+  if (config.head.kind == HeadKind::kMaskedWords) {
     bytes += static_cast<int64_t>(Masking::kShare * 8 * static_cast<double>(config.vocabulary));
   }
   for (const AttentionSpec& trained : std::span(config.layers).subspan(config.form.frozen)) {

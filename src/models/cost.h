@@ -8,9 +8,8 @@
 
 namespace octavo {
 
-// The operations in the layers' products for one example: those that are needed and done, with no
+// The operations in the layers' products for examples: those that are needed and done, with no
 // padding, no recomputation, and none for what the last layer skips.
-double forward_flops(const ModelConfig& config, int64_t tokens);
 double forward_flops(const ModelConfig& config, std::span<const int32_t> lengths);
 double training_flops(const ModelConfig& config, int64_t tokens);
 

@@ -30,8 +30,7 @@ EncoderLayer::EncoderLayer(const Weights& weights, const ModelConfig& config, si
   feed_forward_norm_ = config.norm(weights / names.feed_forward_norm);
 }
 
-// A Projection is a dense layer that is still to be multiplied, so that a GPU can fuse what
-// follows.
+// A Projection is a dense layer not yet multiplied, so that a GPU can fuse what follows.
 Tensor EncoderLayer::operator()(const Stream& in, const Noise& noise) const {
   const Noise tokens = noise.fork(in.places);
   const LayerDropout dropout(tokens, config_.dropout);

@@ -68,7 +68,7 @@ Model::Model(const Weights& weights, const ModelConfig& config)
     return;
   }
   if (config.head.kind == HeadKind::kEmbedding) return;
-  if (config.head.kind == HeadKind::kWords) {
+  if (config.head.kind == HeadKind::kMaskedWords) {
     const int64_t width = config.embedding_width.value_or(config.width);
     hidden_ = {top / plan.hidden, config.width, width, config.has_bias.head};
     norm_ = {top / plan.norm, width, config.norm_epsilon, config.has_bias.norm};
@@ -102,7 +102,7 @@ Tensor Model::logits(const Batch& batch, const Noise& noise) const {
     return head(encoder_.first_tokens(batch, noise.fork(0)), slots);
   }
   const Tensor x = encoder_.all_tokens(batch, noise.fork(0));
-  if (config_.head.kind == HeadKind::kWords) {
+  if (config_.head.kind == HeadKind::kMaskedWords) {
     if (is_portable()) return dense(transform(x), encoder_.word_table(), output_.bias);
     return score_guesses(transform(pick(x, batch.fields["picks"])), encoder_.word_table(),
                          output_.bias, batch);
@@ -196,12 +196,12 @@ Parameters parameters_of(const ModelConfig& config,
 }
 
 BatchFields model_fields(const ModelConfig& config, const std::optional<Random>& epoch) {
-  if (config.head.kind != HeadKind::kWords) return token_fields();
+  if (config.head.kind != HeadKind::kMaskedWords) return token_fields();
   return masked_fields({config.mask_id.value(), config.vocabulary}, epoch);
 }
 
 UsedRows rows_used(const ModelConfig& config, const TokenStore& tokens) {
-  return {tokens, config.vocabulary, config.padding_id, config.head.kind == HeadKind::kWords};
+  return {tokens, config.vocabulary, config.padding_id, config.head.kind == HeadKind::kMaskedWords};
 }
 
 ModelConfig cut_down(ModelConfig config, const UsedRows& rows) {

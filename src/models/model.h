@@ -12,7 +12,8 @@ class Model {
   Model(const Weights& weights, const ModelConfig& config);
 
   // Logits: [slots, outputs], or for each token [rows x length, outputs]. Each window of an
-  // example has the logits of the whole.
+  // example has the logits of the whole. A masked-LM head gives the scores of word_head.h, or in a
+  // portable trace every token's logits.
   Tensor operator()(const Batch& batch, const Noise& noise) const;
 
  private:

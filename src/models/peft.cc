@@ -72,7 +72,7 @@ Json peft_config(const std::string& base, const ModelConfig& config) {
   }
   const auto* task = std::ranges::find(kPeftTasks, config.head.kind, &PeftTask::head);
   Json json{{"peft_type", "LORA"},
-            {"base_model_name_or_path", or_null(base)},
+            {kAdapterBase, or_null(base)},
             {"task_type", task != std::end(kPeftTasks) ? Json(task->name) : Json()},
             {"r", config.adapters.rank},
             {"lora_alpha", config.adapters.alpha},

@@ -6,6 +6,7 @@ namespace octavo {
 namespace {
 
 constexpr const char* kEncoderFile = "sentence_bert_config.json";
+constexpr const char* kPromptsFile = "config_sentence_transformers.json";
 constexpr const char* kPoolingFolder = "1_Pooling";
 
 [[noreturn]] void refuse_modules(const Pretrained& model, std::string_view cause) {
@@ -42,6 +43,10 @@ Pooling read_pooling(const Pretrained& model, const std::string& folder) {
 
 }  // namespace
 
+Names SentenceModules::files() {
+  return {kSentenceModulesFile, kEncoderFile, kPromptsFile, fs::path(kPoolingFolder) / kConfigFile};
+}
+
 SentenceModules SentenceModules::read(const Pretrained& model) try {
   const std::optional<fs::path> list = model.files.find(kSentenceModulesFile);
   if (!list) return {};
@@ -60,8 +65,7 @@ SentenceModules SentenceModules::read(const Pretrained& model) try {
   if (member<bool>(encoder, "do_lower_case").value_or(false)) {
     refuse_modules(model, fmt::format("its {} sets do_lower_case", kEncoderFile));
   }
-  if (member<Json>(settings_in(model, "config_sentence_transformers.json"),
-                   "default_prompt_name")) {
+  if (member<Json>(settings_in(model, kPromptsFile), "default_prompt_name")) {
     refuse_modules(model, "it puts a prompt before every text");
   }
   const int64_t longest = model.config.longest();

@@ -13,6 +13,9 @@ struct SentenceModules {
   bool normalises = true;
   std::optional<int64_t> max_length;
 
+  // All that `read` looks at, in the usual layout.
+  static Names files();
+
   // Refuses, by name, a module or a setting that would give other embeddings than Octavo's.
   static SentenceModules read(const Pretrained& model);
 

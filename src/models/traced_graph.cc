@@ -73,14 +73,12 @@ struct Call {
 Tensor as_number(const Tensor& truth) { return convert(truth, DType::kF32); }
 
 Tensor constant(const Call& call) {
-  std::vector<int32_t> bits;
+  std::vector<double> values;
   for (const Json& value : call.node.at("values")) {
-    bits.push_back(
-        std::bit_cast<int32_t>(static_cast<float>(std::clamp<double>(value, -FLT_MAX, FLT_MAX))));
+    values.push_back(static_cast<float>(std::clamp<double>(value, -FLT_MAX, FLT_MAX)));
   }
   const Dims dims = call.shape();
-  if (bits.size() == 1) return full({DType::kF32, dims}, std::bit_cast<float>(bits[0]));
-  return reshape(bitcast(integers(bits), DType::kF32), dims);
+  return values.size() == 1 ? full({DType::kF32, dims}, values[0]) : reshape(floats(values), dims);
 }
 
 Tensor transposed(const Call& call) {

@@ -1,5 +1,5 @@
 // A function that Python has traced from PyTorch, as data: a list of a few plain operations.
-// docs/modules.md describes the format.
+// docs/checkpoint-format.md describes the format.
 #pragma once
 
 #include "base/json.h"

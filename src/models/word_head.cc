@@ -9,15 +9,16 @@ namespace {
 // Each row's cross-entropy, and 1 where no word has a higher logit than the right one. Its gradient
 // takes one pass over the logits, where that of the operations apart would take several.
 Tensors losses_and_hits(const Tensor& logits, const Tensor& ids) {
-  const auto is_right = [ids, words = logits.dim(1)] {
-    return equal(iota(DType::kI32, words), unsqueeze(ids, -1));
+  const auto is_right = [words = logits.dim(1)](const Tensor& right_ids) {
+    return equal(iota(DType::kI32, words), unsqueeze(right_ids, -1));
   };
   const Tensor still = stop_gradient(logits), most = row_max(still);
   const Tensor total = most + log(row_sum(exp(still - most)));
-  const Tensor right = row_sum(select(is_right(), still, 0));
-  const Tensor losses = with_rule({total - right}, {logits, total}, [=](auto& x, auto&, auto& dy) {
-    return Tensors{dy[0] * (exp(x[0] - x[1]) - convert(is_right(), x[0].type())), {}};
-  })[0];
+  const Tensor right = row_sum(select(is_right(ids), still, 0));
+  const Tensor losses =
+      with_rule({total - right}, {logits, total, ids}, [=](auto& x, auto&, auto& dy) {
+        return Tensors{dy[0] * (exp(x[0] - x[1]) - convert(is_right(x[2]), x[0].type())), {}, {}};
+      })[0];
   return {losses, 1 - convert(less(right, most), logits.type())};
 }
 

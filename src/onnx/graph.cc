@@ -6,6 +6,7 @@
 
 #include "base/arithmetic.h"
 #include "base/protobuf.h"
+#include "base/strings.h"
 
 namespace octavo::onnx {
 namespace {
@@ -60,10 +61,6 @@ std::string place_elsewhere(const fs::path& file, int64_t offset, size_t bytes) 
          entry("length", std::to_string(bytes)) + field(14, 1);
 }
 
-std::string_view as_text(std::span<const std::byte> bytes) {
-  return {reinterpret_cast<const char*>(bytes.data()), bytes.size()};
-}
-
 }  // namespace
 
 std::string attribute(const std::string& name, int64_t value) {
@@ -90,8 +87,6 @@ int64_t type_code(DType type) {
     default: throw Error("an ONNX graph cannot hold the type {}", to_string(type));
   }
 }
-
-std::string Graph::input(const Port& port) { return inputs_.emplace_back(port).name; }
 
 void Graph::output(const Port& port, const std::string& value) {
   append("Identity", {value}, {outputs_.emplace_back(port).name}, {});

@@ -38,7 +38,7 @@ struct Body {
 
 class Graph {
  public:
-  std::string input(const Port& port);
+  void input(const Port& port) { inputs_.push_back(port); }
   void output(const Port& port, const std::string& value);
   const std::vector<Port>& inputs() const { return inputs_; }
   const std::vector<Port>& outputs() const { return outputs_; }

@@ -41,8 +41,7 @@ std::vector<Traced> as_traced(const AtEachLength<Tensors>& lists) {
   });
 }
 
-// The words of an attribute's value, which is "[1, 2]", "array<i64: 1, 2>", "dense<1>" or "1 :
-// i64".
+// The words of an attribute's value: "[1, 2]", "array<i64: 1, 2>", "dense<1>" or "1 : i64".
 Names words_of(const Tensor& tensor, std::string_view attribute) {
   std::string_view text = tensor.node().attributes;
   const size_t name = text.find(fmt::format("{} = ", attribute));

@@ -6,6 +6,7 @@
 #include <numeric>
 
 #include "graph/portable.h"
+#include "graph/program.h"
 #include "onnx/values.h"
 
 namespace octavo::onnx {
@@ -344,12 +345,13 @@ std::vector<Translated> translate(Graph& graph, const Named<std::string>& rows,
   AtEachLength<Function> traces;
   std::ranges::transform(kTracedLengths, traces.begin(), [&](int64_t length) {
     const std::vector row(rows.size(), Shape{DType::kI32, {length}});
-    return trace_portable(concat({row, weights.values()}), [&](const Tensors& parameters) {
+    const auto body = [&](const Tensors& parameters) {
       TensorReader given(parameters);
       const Named<Tensor> text = rows.naming(given.take(rows.size()));
       results = function(text, Weights::bound_to(weights.naming(given.rest())));
       return results.values();
-    });
+    };
+    return trace_for({.is_portable = true}, concat({row, weights.values()}), body);
   });
 
   Values arguments;

@@ -90,18 +90,21 @@ void dump(const fs::path& folder, const StepLayout& layout,
   }
 }
 
-// A mean step runs the first program for each of its micro-batches, or twice if it is adversarial,
-// and any other once.
 Json estimates(const std::vector<CompiledOnly>& programs, const Job& job,
                const StepLayout& layout) {
   const auto steps = static_cast<double>(job.schedule.steps);
   const int64_t plain = job.schedule.plain_steps.value_or(job.schedule.steps);
   const double plain_share = std::min(1.0, static_cast<double>(plain) / steps);
+  // How often a mean step runs each of `step_programs`. An adversarial one takes two passes.
+  const double passes =
+      static_cast<double>(layout.packing().micro_batches) / steps * (2 - plain_share);
+  std::vector<double> runs{passes, 1};
+  if (layout.programs().objective().survey) runs.push_back(passes);
+  runs.push_back(1 - plain_share);
   const auto in_a_step = [&](int64_t HloCost::*figure) {
-    double total = 0, runs = static_cast<double>(layout.packing().micro_batches) / steps;
-    runs *= 2 - plain_share;
-    for (const CompiledOnly& program : programs) {
-      total += std::exchange(runs, 1) * static_cast<double>(program.cost.*figure);
+    double total = 0;
+    for (size_t i = 0; i < programs.size(); ++i) {
+      total += runs.at(i) * static_cast<double>(programs[i].cost.*figure);
     }
     return std::llround(total);
   };

@@ -51,7 +51,6 @@ Input as_table(const Json& rows, Form form, ColumnNames& columns) {
 }
 
 InferenceOptions for_calls(InferenceOptions options) {
-  options.reading.keeps_empty_rows = true;
   options.reading.caches_tokens = false;  // That would keep every caller's texts on the disk.
   return options;
 }

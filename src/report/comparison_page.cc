@@ -1,7 +1,7 @@
 #include <algorithm>
 
 #include "base/strings.h"
-#include "job/export_record.h"
+#include "job/group_paths.h"
 #include "report/pages.h"
 #include "report/verdict.h"
 #include "report/words.h"
@@ -32,8 +32,7 @@ Html side_by_side(std::string_view title, const Runs& runs, const Facts& facts,
     for (const Json& column : columns) rows += Html("<td>{}</td>", value_in_words(of(column)));
   }
   if (rows.empty()) return {};
-  return Html(R"(<h2>{}</h2><div class="scroll"><table><tr><th></th>{}{}</table></div>)", title,
-              names, rows);
+  return section(title, table(Html("<tr><th></th>{}{}", names, rows)));
 }
 
 Json rounded_scores(const Metrics& metrics) {
@@ -47,8 +46,12 @@ Json rounded_scores(const Metrics& metrics) {
 Json validation_of(const History& run) {
   if (!run.best) return nullptr;
   Json shown = rounded_scores(run.best->valid);
-  if (const Standing* main = main_standing(run); main != nullptr && main->margin) {
+  const Standing* main = main_standing(run);
+  if (main != nullptr && main->margin) {
     shown["the margin of " + main->metric] = fmt::format("\u00b1 {:.4f}", *main->margin);
+  }
+  if (main != nullptr && main->prior) {
+    shown["the prior's " + main->metric] = fmt::format("{:.4f}", *main->prior);
   }
   return shown;
 }
@@ -79,6 +82,20 @@ Html overlaid_curves(const Runs& runs) {
   return Html(R"(<h2>Curves</h2><div class="charts">{}</div>)", html);
 }
 
+// Folds and trials all come from one.
+Html commands_of(const Runs& runs) {
+  const auto as_one = [](const History& run) { return command_to_repeat(run, "run"); };
+  if (!runs.empty() && std::ranges::count(runs, as_one(runs[0]), as_one) == std::ssize(runs)) {
+    return Html("<pre>{}</pre>", as_one(runs[0]));
+  }
+  Html all;
+  for (size_t i = 0; i < runs.size(); ++i) {
+    const std::string& name = runs[i].name;
+    all += Html("{}<pre>{}</pre>", colour_key(i, name), command_to_repeat(runs[i], name));
+  }
+  return all;
+}
+
 Html comparison(const Runs& runs) {
   Html body;
   body += side_by_side("The best models, in validation", runs, validation_of);
@@ -90,11 +107,7 @@ Html comparison(const Runs& runs) {
       /*only_differences=*/true);
   body += side_by_side("How they ran", runs, outcome_of);
   body += overlaid_curves(runs);
-  body += Html("<h2>To reproduce them</h2>");
-  for (size_t i = 0; i < runs.size(); ++i) {
-    body += Html("{}<pre>{}</pre>", colour_key(i, runs[i].name), command_to_repeat(runs[i]));
-  }
-  return body;
+  return body += section("To reproduce them", commands_of(runs));
 }
 
 Html ranking(const Sweep& sweep) {
@@ -112,7 +125,7 @@ Html ranking(const Sweep& sweep) {
       }
     }
   }
-  return Html(R"(<div class="scroll"><table>{}</table></div>)", rows);
+  return table(rows);
 }
 
 }  // namespace

@@ -1,11 +1,15 @@
 // What is said of folds, sweeps and blends.
 #include <cmath>
 
-#include "report/pages.h"
 #include "report/words.h"
 
 namespace octavo {
 namespace {
+
+std::string next_command(const RunSummary& whole) {
+  return fmt::format("the same command, without --overwrite{},",
+                     whole.status == RunStatus::kDone ? " or --only-folds" : "");
+}
 
 Names in_columns(const std::vector<Names>& table) {
   std::vector<size_t> widths(table[0].size());
@@ -41,9 +45,8 @@ Names folds_in_words(const CrossValidation& summary) {
     if (!summary.is_done(fold)) left.push_back(std::to_string(fold + 1));
   }
   if (!left.empty()) {
-    return {fmt::format("folds that are not done yet: {}; the same command{} goes on with them",
-                        fmt::join(left, ", "),
-                        summary.whole.status == RunStatus::kDone ? " without --only-folds" : "")};
+    return {fmt::format("folds that are not done yet: {}; {} goes on with them",
+                        fmt::join(left, ", "), next_command(summary.whole))};
   }
   std::string spread = "deviation over the folds:";
   for (const auto& metric : summary.spread.items()) {
@@ -84,8 +87,7 @@ Names sweep_in_words(const Sweep& sweep) {
   Names lines = in_columns(ranking_table(sweep));
   if (std::ranges::count(sweep.trials, RunStatus::kStopped, &TrialResult::status) > 0) {
     lines.push_back(
-        fmt::format("the same command{} goes on with the trials that are not done",
-                    sweep.whole.status == RunStatus::kDone ? " without --only-folds" : ""));
+        fmt::format("{} goes on with the trials that are not done", next_command(sweep.whole)));
   } else if (sweep.best_trial) {
     lines = concat({lines, titled_scores("test, by the best trial", sweep.whole.test)});
     lines.push_back(fmt::format("done: the best is trial-{}, which `predict --model {}` uses",

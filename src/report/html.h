@@ -40,6 +40,11 @@ class Html {
   std::string text_;
 };
 
+// It scrolls sideways on a narrow screen.
+inline Html table(const Html& rows) {
+  return Html(R"(<div class="scroll"><table>{}</table></div>)", rows);
+}
+
 // Under a heading. Nothing, if the content is empty.
 inline Html section(std::string_view title, const Html& content) {
   return content.empty() ? Html() : Html("<h2>{}</h2>\n{}\n", title, content);

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/strings.h"
+#include "report/words.h"
 
 namespace octavo {
 namespace {
@@ -29,19 +30,10 @@ std::string status_in_words(const History& run, bool is_live) {
                      cause.empty() ? "" : " (" + cause + ")", place);
 }
 
-std::string value_in_words(const Json& value) {
-  if (value.is_null()) return "-";
-  if (value.is_string()) return value;
-  if (!value.is_array()) return to_line(value);
-  std::vector<std::string> items;
-  for (const Json& item : value) items.push_back(value_in_words(item));
-  return fmt::to_string(fmt::join(items, ", "));
-}
-
-std::string command_to_repeat(const History& run) {
+std::string command_to_repeat(const History& run, const fs::path& name) {
   if (!run.command) return "";
   std::vector<std::string> words = run.command->words;
-  words.insert(words.end(), {"--out", "./" + fs::path(run.name).filename().string() + "-again"});
+  words.insert(words.end(), {"--out", "./" + name.filename().string() + "-again"});
   std::string text;
   for (const std::string& word : words) {
     text += (text.empty() ? "" : word.starts_with("--") ? " \\\n  " : " ") + for_shell(word);

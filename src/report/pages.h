@@ -1,6 +1,7 @@
 // The report of one run, and the comparison of several, as HTML.
 #pragma once
 
+#include "base/clock.h"
 #include "base/system.h"
 #include "report/history.h"
 
@@ -17,10 +18,8 @@ std::string sweep_page(const Sweep& sweep, const fs::path& folder);
 
 // For example "done", or "unfinished, at step 7 of 40".
 std::string status_in_words(const History& run, bool is_live = false);
-// A setting's value.
-std::string value_in_words(const Json& value);
-// For a shell. It starts the run afresh in another folder. Empty if the run has no record of it.
-std::string command_to_repeat(const History& run);
+// For a shell. It starts the run afresh in NAME-again. Empty if the run has no record of it.
+std::string command_to_repeat(const History& run, const fs::path& name);
 
 // Keeps a run's report.html up to date. It listens after the EventLog, whose file it starts from.
 class LiveReport {

@@ -14,10 +14,6 @@ namespace {
 
 constexpr size_t kMostClassesDrawn = 25, kMostConfusions = 30, kMostClassesListed = 1000;
 
-Html table(const Html& rows) {
-  return Html(R"(<div class="scroll"><table>{}</table></div>)", rows);
-}
-
 Html score_cell(double score) {
   return std::isnan(score) ? Html(R"(<td class="n">-</td>)")
                            : Html(R"(<td class="n">{:.3f}</td>)", score);
@@ -204,7 +200,7 @@ Html worst_mistakes(const History& run) {
 
 Html reproduction(const History& run) {
   Html html, rows;
-  if (const std::string command = command_to_repeat(run); !command.empty()) {
+  if (const std::string command = command_to_repeat(run, run.name); !command.empty()) {
     html = Html(R"(<p class="soft">With Octavo {}, in {}</p><pre>{}</pre>)", run.command->version,
                 run.command->folder, command);
     if (command.find(" '<") != command.npos) {

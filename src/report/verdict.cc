@@ -131,8 +131,9 @@ Html next_steps(const History& run) {
   if (!run.end || run.end->status == RunStatus::kFailed) return {};
   Html items;
   if (run.end->status == RunStatus::kStopped) {
-    items +=
-        Html("<li><b>Run the same command again.</b> It goes on from the last checkpoint.</li>");
+    items += Html(
+        "<li><b>Run the same command again</b>, without <code>--overwrite</code>. It goes on "
+        "from the last checkpoint.</li>");
   }
   if (run.best) {
     items += advice_on_length(run);

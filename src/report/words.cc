@@ -32,6 +32,26 @@ Names class_lines(const ClassTable& table) {
   return lines;
 }
 
+// The lines of the per-class table, with the confusion matrix beside it where that fits, and a line
+// for each group of --metrics-by.
+Names score_tables(const Scores& scores) {
+  Names lines = class_lines(scores.classes);
+  const auto tell_of_rest = [&](size_t all) {
+    if (all > kMostRows) {
+      lines.push_back(fmt::format("  and {} more, in the JSON", all - kMostRows));
+    }
+  };
+  tell_of_rest(scores.classes.rows.size());
+  for (const Named<Metrics>* table : {&scores.targets, &scores.groups}) {
+    for (size_t shown = 0; const auto& [name, metrics] : *table) {
+      if (++shown > kMostRows) break;
+      lines.push_back(fmt::format("  {}: {}", quote(name), scores_in_words(metrics)));
+    }
+    tell_of_rest(table->size());
+  }
+  return lines;
+}
+
 }  // namespace
 
 std::string devices_in_words(const event::Devices& devices) {
@@ -47,6 +67,15 @@ std::string devices_in_words(const event::Devices& devices) {
                      hosts > 1 ? fmt::format("{} hosts ({} here)", hosts, cores) : cores,
                      devices.precision == "fp32" ? "" : " in " + devices.precision,
                      devices.kernels ? "with" : "without");
+}
+
+std::string value_in_words(const Json& value) {
+  if (value.is_null()) return "-";
+  if (value.is_string()) return value;
+  if (!value.is_array()) return to_line(value);
+  std::vector<std::string> items;
+  for (const Json& item : value) items.push_back(value_in_words(item));
+  return fmt::to_string(fmt::join(items, ", "));
 }
 
 std::string resuming_in_words(const std::string& checkpoint) {
@@ -77,24 +106,6 @@ std::string scores_in_words(const Metrics& metrics) {
     if (!std::isnan(metrics[name])) line += fmt::format("  {} {:.4f}", name, metrics[name]);
   }
   return line;
-}
-
-Names score_tables(const Scores& scores) {
-  Names lines = class_lines(scores.classes);
-  const auto tell_of_rest = [&](size_t all) {
-    if (all > kMostRows) {
-      lines.push_back(fmt::format("  and {} more, in the JSON", all - kMostRows));
-    }
-  };
-  tell_of_rest(scores.classes.rows.size());
-  for (const Named<Metrics>* table : {&scores.targets, &scores.groups}) {
-    for (size_t shown = 0; const auto& [name, metrics] : *table) {
-      if (++shown > kMostRows) break;
-      lines.push_back(fmt::format("  {}: {}", quote(name), scores_in_words(metrics)));
-    }
-    tell_of_rest(table->size());
-  }
-  return lines;
 }
 
 Names titled_scores(std::string_view title, const std::optional<Scores>& scores) {

@@ -7,16 +7,15 @@ namespace octavo {
 
 // For example "8 tpu devices (TPU v5 lite)".
 std::string devices_in_words(const event::Devices& devices);
+// A setting's value.
+std::string value_in_words(const Json& value);
 std::string resuming_in_words(const std::string& checkpoint);
 std::string packing_in_words(const LayoutFacts& layout);
 std::string layers_in_words(const LayoutFacts& layout);
 
 // The count and the main metrics, on one line.
 std::string scores_in_words(const Metrics& metrics);
-// The lines of the per-class table, with the confusion matrix beside it where that fits, and a line
-// for each group of --metrics-by.
-Names score_tables(const Scores& scores);
-// Both, after a title. Nothing without scores.
+// That line after a title, and then the tables by class and by group. Nothing without scores.
 Names titled_scores(std::string_view title, const std::optional<Scores>& scores);
 
 // ---- Several runs

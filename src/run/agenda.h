@@ -6,6 +6,8 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+
+#include "base/clock.h"
 #include "base/system.h"
 #include "job/job.h"
 #include "run/run_state.h"

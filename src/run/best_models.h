@@ -4,7 +4,6 @@
 #include "run/model_store.h"
 #include "run/run_state.h"
 #include "run/worker.h"
-#include "step/advice.h"
 #include "tasks/mistakes.h"
 
 namespace octavo {

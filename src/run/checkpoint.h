@@ -1,10 +1,10 @@
 // The checkpoints of a run, in the format of docs/checkpoint-format.md.
 #pragma once
 
-#include <set>
-
 #include <algorithm>
 #include <map>
+#include <set>
+
 #include "base/events.h"
 #include "base/folder.h"
 #include "base/strings.h"

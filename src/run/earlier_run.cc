@@ -89,12 +89,10 @@ bool continues_version_1(const TrainOptions& options) {
 }
 
 EarlierRun::EarlierRun(const TrainOptions& options, const Events& events) : options_(options) {
+  refuse_overwriting_source(options);
   const fs::path& source = options.resume_from;
   std::error_code absent;
   const bool is_own = fs::equivalent(source, options.out, absent);
-  if (is_own && options.overwrite) {
-    throw InputError("--overwrite would remove the run that --resume-from names\nleave out one");
-  }
   auto own_step = step_reached(options.out);
   if (own_step && options.overwrite) {
     events.note(

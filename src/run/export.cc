@@ -9,6 +9,7 @@
 #include "models/module_head.h"
 #include "models/peft.h"
 #include "run/validation.h"
+#include "tasks/head.h"
 #include "tasks/head_metadata.h"
 
 namespace octavo {

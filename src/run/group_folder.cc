@@ -2,7 +2,7 @@
 
 #include <fcntl.h>
 
-#include "job/export_record.h"
+#include "job/group_paths.h"
 #include "job/trials.h"
 #include "run/run_folder.h"
 
@@ -35,9 +35,7 @@ const GroupKind* group_in(const fs::path& folder) {
   const Json record = read_json_or_null(folder / "run.json");
   for (const GroupKind* kind : {&kFoldsGroup, &kSweepGroup, &kBlendGroup}) {
     if (member<Json>(record, "format") != Json(kind->format)) continue;
-    if (record.value("version", Json()) > kGroupVersion) {
-      throw InputError("{} was written by a newer Octavo\ninstall that release", folder.string());
-    }
+    require_readable(record, kGroupVersion, folder);
     return kind;
   }
   return nullptr;
@@ -65,10 +63,7 @@ GroupFolder::GroupFolder(const GroupKind& kind, const TrainOptions& options)
     throw InputError("--resume-from {} does not hold {}\ngive the --out folder of the same command",
                      options.resume_from.string(), kind.holds);
   }
-  if (std::error_code absent;
-      options.overwrite && fs::equivalent(options.resume_from, path_, absent)) {
-    throw InputError("--overwrite would remove the run that --resume-from names\nleave out one");
-  }
+  refuse_overwriting_source(options);
 }
 
 void GroupFolder::open() {

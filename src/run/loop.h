@@ -49,7 +49,6 @@ class Loop {
   void evaluate();
   void save();
 
-  void rank_model_of_time_limit();
   bool is_over() const;
   int64_t last_step() const { return agenda_.end(); }
   const RunState& state() const { return state_; }
@@ -57,6 +56,7 @@ class Loop {
   const Throughput& throughput() const { return throughput_; }
 
  private:
+  void rank_model_of_time_limit();
   void follow_fit();
   void train_until_pause();
   void finish(const Step& step, Stopwatch& lap);

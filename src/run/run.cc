@@ -7,6 +7,7 @@
 #include "run/loop.h"
 #include "run/run_folder.h"
 #include "run/validation.h"
+#include "step/advice.h"
 #include "step/trainer.h"
 
 namespace octavo {

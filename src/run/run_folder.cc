@@ -17,6 +17,7 @@ namespace {
 constexpr const char* kMarker = "run.json";
 constexpr const char* kFormat = "octavo-run";
 constexpr int kVersion = 2;
+// A copy of a run skips the first three, which it writes in an order of its own.
 constexpr const char* kOutputs[] = {"summary.json",
                                     "checkpoints",
                                     "model",
@@ -75,10 +76,21 @@ Json read_record(const fs::path& folder) {
   Json record = read_json_or_null(folder / kMarker);
   if (!is_record(record)) record = Checkpoints(folder).record();
   if (!is_record(record)) return nullptr;
-  if (record.value("version", Json()) > kVersion) {
+  require_readable(record, kVersion, folder);
+  return record;
+}
+
+void require_readable(const Json& record, int version, const fs::path& folder) {
+  if (record.value("version", Json()) > version) {
     throw InputError("{} was written by a newer Octavo\ninstall that release", folder.string());
   }
-  return record;
+}
+
+void refuse_overwriting_source(const TrainOptions& options) {
+  std::error_code absent;
+  if (options.overwrite && fs::equivalent(options.resume_from, options.out, absent)) {
+    throw InputError("--overwrite would remove the run that --resume-from names\nleave out one");
+  }
 }
 
 Json make_record(const Json& members, bool is_version_1) {

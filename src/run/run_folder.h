@@ -12,6 +12,10 @@ Json read_record(const fs::path& folder);
 // Of a run that is about to start.
 Json make_record(const Json& members, bool is_version_1);
 
+// Refuses the record of a `folder` whose format is newer than `version`.
+void require_readable(const Json& record, int version, const fs::path& folder);
+void refuse_overwriting_source(const TrainOptions& options);
+
 // Whether it is absent, or has nothing in it.
 bool is_unused(const fs::path& folder);
 void create_out(const fs::path& folder);

@@ -72,9 +72,7 @@ Client open_client(const Plugin& plugin, const Platform& platform,
   Client client{.handle = create_client(plugin, platform, peers)};
   client.platform = platform_name(plugin, client.handle.get());
   client.devices = own_devices(plugin, client.handle.get());
-  const auto id_of = [&](PJRT_Device* device) {
-    return device_id(plugin, description_of(plugin, device));
-  };
+  const auto id_of = [&](PJRT_Device* device) { return device_id(plugin, device); };
 
   std::vector<PJRT_Device*> all = all_devices(plugin, client.handle.get());
   if (all.size() == client.devices.size()) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <span>
+
 #include "runtime/hardware.h"
 #include "runtime/key_values.h"
 #include "runtime/platform.h"
@@ -26,6 +27,9 @@ Client open_client(const Plugin& plugin, const Platform& platform,
 // ---- What a plugin says of its devices, filled in from published figures
 
 PJRT_DeviceDescription* description_of(const Plugin& plugin, PJRT_Device* device);
+inline int device_id(const Plugin& plugin, PJRT_Device* device) {
+  return device_id(plugin, description_of(plugin, device));
+}
 
 // `precision` is as --precision. The target's kernels are left off.
 Hardware describe_hardware(const Plugin& plugin, const std::string& platform,

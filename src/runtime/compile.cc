@@ -34,7 +34,7 @@ std::vector<int> ids_of_rows(const Plugin& plugin, const Loaded& loaded) {
   plugin.call(&PJRT_Api::PJRT_LoadedExecutable_AddressableDevices, args, "inspect a program");
   std::vector<int> ids;
   for (PJRT_Device* device : std::span(args.addressable_devices, args.num_addressable_devices)) {
-    ids.push_back(device_id(plugin, description_of(plugin, device)));
+    ids.push_back(device_id(plugin, device));
   }
   return ids;
 }

@@ -111,9 +111,7 @@ void Devices::take_devices(const Client& client, int count, bool spans_hosts,
   if (!spans_hosts && count == 8 &&
       (hardware_.kind == "TPU v5 lite" || hardware_.kind == "TPU v6 lite")) {
     // The ring that JAX lays through these chips: 0, 1, 2, 3, 7, 6, 5, 4.
-    const auto id_of = [&](PJRT_Device* device) {
-      return device_id(*plugin_, description_of(*plugin_, device));
-    };
+    const auto id_of = [&](PJRT_Device* device) { return device_id(*plugin_, device); };
     std::ranges::sort(devices_, {}, id_of);
     std::reverse(devices_.begin() + 4, devices_.end());
     std::ranges::transform(devices_, ids_.begin(), id_of);

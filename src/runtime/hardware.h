@@ -1,10 +1,10 @@
 // What planning needs to know of some devices, whether they are here or not.
 #pragma once
 
+#include <cstdint>
 #include <optional>
 #include <string>
 
-#include <cstdint>
 #include "base/error.h"
 #include "base/json.h"
 #include "graph/program.h"

@@ -89,6 +89,18 @@ std::string_view chain_of(const Message& instruction) {
   return {};
 }
 
+// A computation's instructions, each after its operands.
+struct Instructions {
+  explicit Instructions(const Message& computation) : all(computation.messages(kInstructions)) {
+    for (const Message& one : all) {
+      sizes[one.number(kInstructionId)] = array_bytes(one.message(kResultShape));
+    }
+  }
+
+  std::vector<Message> all;
+  std::map<int64_t, int64_t> sizes;
+};
+
 class CostCounter {
  public:
   CostCounter(const Message& module, int devices)
@@ -98,15 +110,14 @@ class CostCounter {
     const Message& computation = computations_.at(id);
     // The compiler's own form of a reduce-scatter: an all-reduce of which it computes one slice.
     const bool scatters = computation.bytes(kComputationName).starts_with("all-reduce-scatter");
-    std::map<int64_t, int64_t> sizes;
-    for (const Message& instruction : computation.messages(kInstructions)) {
-      sizes[instruction.number(kInstructionId)] = array_bytes(instruction.message(kResultShape));
+    const Instructions inside(computation);
+    for (const Message& instruction : inside.all) {
       cost_.cycles += times * estimated_cycles(instruction);
 
       const std::string_view opcode = instruction.bytes(kOpcode);
       if (const double share = share_sent(opcode, scatters); share > 0 && is_new(instruction)) {
         for (const int64_t operand : instruction.numbers(kOperandIds)) {
-          cost_.collective_bytes += times * static_cast<int64_t>(share * sizes.at(operand));
+          cost_.collective_bytes += times * static_cast<int64_t>(share * inside.sizes.at(operand));
         }
       }
       const std::vector<int64_t> called = instruction.numbers(kCalledIds);
@@ -137,18 +148,6 @@ class CostCounter {
   Computations computations_;
   std::set<std::string_view> chains_;
   HloCost cost_;
-};
-
-// A computation's instructions, each after its operands.
-struct Instructions {
-  explicit Instructions(const Message& computation) : all(computation.messages(kInstructions)) {
-    for (const Message& one : all) {
-      sizes[one.number(kInstructionId)] = array_bytes(one.message(kResultShape));
-    }
-  }
-
-  std::vector<Message> all;
-  std::map<int64_t, int64_t> sizes;
 };
 
 // A fused kernel touches only what it slices from an array, or puts into one.

@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "base/arithmetic.h"
+#include "base/strings.h"
 #include "graph/collectives.h"
 
 namespace octavo {
@@ -18,10 +19,6 @@ Shape parcel_for(size_t bytes, int copies_held) {
 
 std::string_view after(std::string_view bytes, size_t offset) {
   return bytes.substr(std::min(offset, bytes.size()));
-}
-
-std::string_view as_text(std::span<const std::byte> bytes) {
-  return {reinterpret_cast<const char*>(bytes.data()), bytes.size()};
 }
 
 }  // namespace

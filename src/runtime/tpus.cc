@@ -13,6 +13,7 @@ constexpr int kMostChips = 256;
 constexpr int64_t kMiB = 1 << 20;
 
 // libtpu keeps some memory for itself, so each size is a little under the advertised one.
+// From v5e on, a clock is inferred from the published peak.
 constexpr Tpu kTpus[] = {
     {"v2", "TPU v2", 0x27, 2, 2, 2, 23e12, 7'660 * kMiB, 0.7e9, 31e9},
     {"v3", "TPU v3", 0x27, 2, 2, 2, 62e12, 15'850 * kMiB, 0.94e9, 41e9},

@@ -23,8 +23,8 @@ inline Random draws_of_epoch(uint64_t seed, int64_t epoch) {
 
 class Feed {
  public:
-  // The first two must outlive this object. `taught` is the job's training split with a teacher's
-  // teacher_targets, if it has one.
+  // The first two must outlive this object. `taught` is the job's training split with its teacher's
+  // targets, if it has one.
   Feed(const Job& job, const StepLayout& layout, const std::shared_ptr<const Split>& taught = {})
       : job_(job),
         corpus_(job.corpus),

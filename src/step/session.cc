@@ -2,6 +2,7 @@
 
 #include <thread>
 
+#include "base/clock.h"
 #include "base/hash.h"
 #include "base/system.h"
 #include "models/model.h"

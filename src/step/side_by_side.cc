@@ -8,7 +8,8 @@ namespace octavo {
 namespace {
 
 // Exchanging a step's gradients takes about as long as computing so many tokens. Both grow with
-// the model, so its size does not matter. docs/folds.md says where the figure comes from.
+// the model, so its size does not matter. This is the TPU compiler's estimate for BERT-base, and
+// not a measurement.
 constexpr double kExchangeTokens = 1000;
 
 std::optional<int> asked_for(const TrainOptions& options) {

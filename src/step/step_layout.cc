@@ -58,7 +58,7 @@ bool prefers_loop(const CommonOptions& options, const Hardware& hardware, const 
   // A CPU compiles in seconds either way. On a GPU a loop launches over twice the kernels, and
   // keeps the step from being one CUDA graph.
   if (hardware.platform == "cpu" || hardware.target.is_gpu) return false;
-  // From the TPU compiler's figures in docs/performance.md. A loop adds about twice the time that
+  // By the TPU compiler's figures in bench/tpu_plans.py, a loop adds about twice the time that
   // the work would take at the devices' peak.
   constexpr double kAddedPasses = 2, kCompileSecondsSavedALayer = 4;
   constexpr double kModestPeak = 10e12;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <deque>
+
 #include "hub/safetensors.h"
 #include "job/job.h"
 #include "step/compile_to_fit.h"

@@ -77,8 +77,7 @@ bool counts_words(const Sentence& sentence) {
   });
 }
 
-// Whether nearly all of the lines' tags in that field have prefixes, or are "O" beside some that
-// do.
+// Whether nearly all tags in that field have prefixes, or are "O" beside some that do.
 bool has_scheme(const std::vector<Names>& lines, size_t field) {
   size_t fitting = 0, prefixed = 0;
   for (const Names& fields : lines) {
@@ -199,10 +198,6 @@ class SentenceRecord {
 };
 
 }  // namespace
-
-bool is_in_scheme(std::string_view tag) {
-  return tag == "O" || (tag.size() > 2 && tag[1] == '-' && tag.find_first_of("BIESLUM") == 0);
-}
 
 std::optional<ConllLayout> conll_layout(const TextStream& text, std::string_view extension) {
   const std::string_view start = text.window().substr(0, kSeenBytes);

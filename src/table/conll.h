@@ -1,12 +1,9 @@
 // CoNLL's formats: a word on each line with its tags beside it, and a blank line after a sentence.
 #pragma once
 
-#include "table/json_records.h"
+#include "table/records.h"
 
 namespace octavo {
-
-// Whether the tag is "O", or has a prefix of BIO, BIOES or BILOU, as "B-PER" has.
-bool is_in_scheme(std::string_view tag);
 
 struct ConllLayout {
   char separator = ' ';      // A space stands for any run of spaces and tabs.

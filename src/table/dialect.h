@@ -2,6 +2,7 @@
 #pragma once
 
 #include <span>
+
 #include "table/csv.h"
 #include "table/read_options.h"
 #include "table/row.h"

@@ -1,7 +1,7 @@
 // fastText's format: on each line a text, with a word such as __label__spam for each label.
 #pragma once
 
-#include "table/json_records.h"
+#include "table/records.h"
 
 namespace octavo {
 

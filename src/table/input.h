@@ -1,9 +1,9 @@
 // A data file's bytes, which can be read any number of times.
 #pragma once
 
+#include <map>
 #include <string>
 
-#include <map>
 #include "base/spool.h"
 
 namespace octavo {

@@ -17,18 +17,6 @@ using Levels = JsonBuilder::Levels;
 
 constexpr std::string_view kListKeys[] = {"data", "examples", "records", "rows"};
 
-// The next line with its end, or nothing once it is past the limit of a row.
-std::optional<std::string_view> peek_line(TextStream& text, size_t from = 0) {
-  size_t end = 0;
-  while ((end = text.window().find_first_of("\r\n", from)) >= text.window().size() - 1 ||
-         text.window().empty()) {
-    if (text.window().size() > from + kMostRowBytes) return std::nullopt;
-    if (!text.widen()) return text.window().substr(from);
-  }
-  end += text.window().substr(end).starts_with("\r\n") ? 2 : 1;
-  return text.window().substr(from, end - from);
-}
-
 bool is_list_of_objects(const Json& value) {
   return value.is_array() && std::ranges::all_of(value, &Json::is_object);
 }
@@ -266,14 +254,6 @@ class Records {
 };
 
 }  // namespace
-
-bool next_line(TextStream& text, Row& row) {
-  const std::optional<std::string_view> line = peek_line(text);
-  check_row_bytes(line ? line->size() : SIZE_MAX, text.path(), row.number);
-  text.skip(line->size());
-  row.source = without_byte_order_mark(*line);
-  return !line->empty();
-}
 
 JsonLayout json_layout(TextStream& text, std::string_view extension) {
   const std::string_view start = trim(text.window());

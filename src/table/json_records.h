@@ -1,9 +1,9 @@
 // Reads JSON as a table: JSON Lines, an array of objects, or SQuAD's layouts, nested or flat.
 #pragma once
 
-#include <functional>
 #include "base/json.h"
 #include "base/strings.h"
+#include "table/records.h"
 #include "table/row.h"
 #include "table/text_stream.h"
 
@@ -14,13 +14,6 @@ enum class JsonLayout { kNone, kLines, kDocument };
 // Looks at the start of `text`, and skips none of it.
 JsonLayout json_layout(TextStream& text, std::string_view extension);
 
-// Gets an object, and its row without fields; or null, and a row with a fault. Returns false to
-// stop. Nested SQuAD gives an object for each question, with its `title` and `context`.
-using RecordVisitor = std::function<bool(const Json& record, Row& row)>;
-
-// Sets the source of `row` to the next line. Returns false at the end.
-bool next_line(TextStream& text, Row& row);
-
 // Holds one record, or one article, at a time.
 void read_json_records(TextStream& text, JsonLayout layout, const RecordVisitor& visitor);
 
@@ -29,8 +22,7 @@ void read_json_records(TextStream& text, JsonLayout layout, const RecordVisitor&
 // Those of a list are its indices.
 Names keys_of(const Json& value);
 
-// Gives a record for each row, if `frame` is an object of columns or of rows. Returns whether it
-// is.
+// Returns whether `frame` is an object of columns or of rows, and if so gives each row's record.
 bool visit_frame(const Json& frame, const std::function<void(const Json& record)>& take);
 
 // A row that is a list becomes a record, if the `document` so far has listed its "columns".

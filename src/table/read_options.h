@@ -16,7 +16,8 @@ struct ReadOptions {
   bool skip_bad_rows = false;
   bool keeps_empty_rows = false;  // Such as ",,", where each row must get a prediction.
   bool caches_tokens = true;
-  // As a run of version 1 has read them: a list may have any header, and a title is not read.
+  // Reads as version 1 did, so that its runs resume: without the formats and guesses that came
+  // later.
   bool is_version_1 = false;
   std::vector<std::string> names;  // Of columns that the user or a model expects.
 };

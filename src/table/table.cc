@@ -62,7 +62,7 @@ Table::Table(Input input, ReadOptions options)
     }
     if (is_fasttext_ || conll_) layout_ = JsonLayout::kLines;
   }
-  layout_ == JsonLayout::kNone ? open_csv() : open_json();
+  layout_ == JsonLayout::kNone ? open_csv() : open_records();
   members_ = {header_, sample_, options_.names};
   columns_ = concat({header_, members_.names()});
   for (Fields& row : sample_) members_.extend(row);
@@ -79,7 +79,7 @@ std::string_view Table::unit() const {
 }
 
 // The columns are the members of the first records.
-void Table::open_json() {
+void Table::open_records() {
   TextStream text(input_, options_.encoding);
   std::map<std::string, std::string> seen;
   std::string fault;
@@ -154,7 +154,7 @@ void Table::take_sample() {
     if (row.fault.empty() && !row.is_empty) sample_.push_back(row.fields);
     return budget.spend(row.fields.size(), bytes);
   };
-  layout_ == JsonLayout::kNone ? visit_csv(dialect_, keep, nullptr) : visit_json(keep, nullptr);
+  layout_ == JsonLayout::kNone ? visit_csv(dialect_, keep, nullptr) : visit_records(keep, nullptr);
 }
 
 Json Table::visit(const RowVisitor& visitor, size_t* position) const {
@@ -171,7 +171,7 @@ Json Table::visit(const RowVisitor& visitor, size_t* position) const {
 }
 
 Json Table::visit_text(const RowVisitor& visitor, size_t* position) const {
-  if (layout_ != JsonLayout::kNone) return visit_json(visitor, position);
+  if (layout_ != JsonLayout::kNone) return visit_records(visitor, position);
   Dialect dialect = dialect_;
   if (may_have_literal_quotes(dialect, options_)) {
     if (!has_quoting_) has_quoting_ = has_quoting(input_, options_, dialect, INT64_MAX);
@@ -186,7 +186,7 @@ Json Table::visit_text(const RowVisitor& visitor, size_t* position) const {
   return visit_csv(dialect, visitor, position);
 }
 
-Json Table::visit_json(const RowVisitor& visitor, size_t* position) const {
+Json Table::visit_records(const RowVisitor& visitor, size_t* position) const {
   std::map<std::string, size_t> columns;
   for (size_t i = 0; i < header_.size(); ++i) columns.emplace(header_[i], i);
   for (size_t i = 0; i < header_.size(); ++i) columns.emplace(folded(header_[i]), i);

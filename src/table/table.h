@@ -40,11 +40,11 @@ class Table {
 
  private:
   void read_records(TextStream& text, const RecordVisitor& visitor) const;
-  void open_json();
+  void open_records();
   void open_csv();
   void take_sample();
   Json visit_text(const RowVisitor& visitor, size_t* position) const;
-  Json visit_json(const RowVisitor& visitor, size_t* position) const;
+  Json visit_records(const RowVisitor& visitor, size_t* position) const;
   Json visit_csv(const Dialect& dialect, const RowVisitor& visitor, size_t* position) const;
   Json describe_csv(const Dialect& dialect, const TextStream& text, int64_t repeats) const;
   bool repeats_header(const Row& row) const;

@@ -66,4 +66,9 @@ inline bool marks_missing(std::string_view field) {
   return std::ranges::count(kMarks, ascii_lower(field)) > 0;
 }
 
+// Whether the tag is "O", or has a prefix of BIO, BIOES or BILOU, as "B-PER" has.
+inline bool is_in_scheme(std::string_view tag) {
+  return tag == "O" || (tag.size() > 2 && tag[1] == '-' && tag.find_first_of("BIESLUM") == 0);
+}
+
 }  // namespace octavo

@@ -140,10 +140,4 @@ std::pair<int32_t, int32_t> token_span(const Located& answer, const Dataset& dat
   return {window.first + (first - tokens.begin()), window.first + (last - tokens.begin())};
 }
 
-std::string excerpt(CharSpan text, int32_t begin, int32_t end) {
-  std::string part;
-  for (const Char c : text.subspan(begin, end - begin)) append_utf8(c.code, part);
-  return part;
-}
-
 }  // namespace octavo

@@ -35,12 +35,6 @@ void check_answers(Dataset& train, const Events& events);
 // are 0 unless the window has all of it.
 std::pair<int32_t, int32_t> token_span(const Located& answer, const Dataset& data, int64_t example);
 
-// The code points [begin, end) of `text`.
-std::string excerpt(CharSpan text, int32_t begin, int32_t end);
-inline std::string excerpt(std::string_view text, int32_t begin, int32_t end) {
-  return excerpt(decode(text), begin, end);
-}
-
 // ---- From the start and end logits of a question's windows
 
 struct Decoded {

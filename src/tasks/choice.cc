@@ -15,10 +15,6 @@ namespace {
 
 constexpr size_t kLetters = 26;
 
-Names choices_of(const Dataset& data, int64_t row) {
-  return structured_list(data.contexts[row]).value_or(Names());
-}
-
 // From 0, for a label such as B, (b) or B.
 std::optional<size_t> letter_in(std::string_view label) {
   const Names parts = split_at(ascii_lower(label), "().");

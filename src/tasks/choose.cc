@@ -49,7 +49,7 @@ class Judge {
         spellings_(spellings_in(train.labels)),
         distinct_(labels_to_judge(spellings_, is_exact)) {}
 
-  Choice operator()() const {
+  InferredTask operator()() const {
     if (has_lists_of_one()) return of_single_labels();
     const Hashes hashes = role_of_hashes(spellings_);
     if (hashes == Hashes::kJoin) {
@@ -81,7 +81,7 @@ class Judge {
     return true;
   }
 
-  Choice of_single_labels() const {
+  InferredTask of_single_labels() const {
     if (!distinct_.empty() && all([](auto& label) { return parse_number(label); })) {
       return of_numbers();
     }
@@ -98,7 +98,7 @@ class Judge {
                                [&](auto& label) { return static_cast<bool>(test(label)); });
   }
 
-  Choice of_lists(const std::string& example) const {
+  InferredTask of_lists(const std::string& example) const {
     const std::string lists = "lists such as " + quote(example);
     if (all(parse_score)) {
       ask(lists + ", or else numbers with a decimal comma",
@@ -124,7 +124,7 @@ class Judge {
     return {&kMultilabel, holds(lists)};
   }
 
-  Choice of_numbers() const {
+  InferredTask of_numbers() const {
     if (is_soft(distinct_)) {
       ask("fractions from 0 to 1",
           "pass --task classify if each is the probability of one class, or --task regress if it "
@@ -163,7 +163,7 @@ class Judge {
 };
 
 // A slip among marks of 0 and 1 must not make them numbers.
-Choice of_several_columns(const Dataset& train) {
+InferredTask of_several_columns(const Dataset& train) {
   int64_t others = 0;
   for (const auto& [label, cells] : spellings_in(train.labels)) {
     if (!is_share(label) && parse_score(label).value_or(-1) != -1) others += cells;
@@ -184,7 +184,7 @@ Choice of_several_columns(const Dataset& train) {
 
 }  // namespace
 
-Choice infer_task(const Dataset& train, bool has_exact_labels) {
+InferredTask infer_task(const Dataset& train, bool has_exact_labels) {
   if (train.form == Form::kQuestion) {
     return {&kQa, "the file has questions, contexts and answers"};
   }

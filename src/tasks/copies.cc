@@ -12,15 +12,20 @@ class FirstRows {
   static constexpr int32_t kNone = -1;
 
   explicit FirstRows(std::span<const uint64_t> hashes)
-      : hashes_(hashes), slots_(2 * hashes.size() + 1, kNone) {}
-
-  int32_t& operator[](uint64_t hash) {
-    size_t at = hash % slots_.size();
-    while (slots_[at] != kNone && hashes_[slots_[at]] != hash) at = (at + 1) % slots_.size();
-    return slots_[at];
+      : hashes_(hashes), slots_(2 * hashes.size() + 1, kNone) {
+    for (auto row = static_cast<int32_t>(hashes.size()); row-- > 0;)
+      slots_[slot_of(hashes[row])] = row;
   }
 
+  int32_t operator[](uint64_t hash) const { return slots_[slot_of(hash)]; }
+
  private:
+  size_t slot_of(uint64_t hash) const {
+    size_t at = hash % slots_.size();
+    while (slots_[at] != kNone && hashes_[slots_[at]] != hash) at = (at + 1) % slots_.size();
+    return at;
+  }
+
   std::span<const uint64_t> hashes_;
   LargeVector<int32_t> slots_;
 };
@@ -39,13 +44,9 @@ struct Matches {
 }  // namespace
 
 Strata first_copies(const Dataset& data) {
-  FirstRows first_rows(data.text_hashes.values());
+  const FirstRows first_rows(data.text_hashes.values());
   Strata firsts(data.rows());
-  for (int32_t row = 0; row < data.rows(); ++row) {
-    int32_t& first = first_rows[data.text_hashes[row]];
-    if (first == FirstRows::kNone) first = row;
-    firsts[row] = first;
-  }
+  for (int32_t row = 0; row < data.rows(); ++row) firsts[row] = first_rows[data.text_hashes[row]];
   return firsts;
 }
 
@@ -53,17 +54,14 @@ std::vector<std::string> repeated_texts(const Split& train, const Dataset* valid
                                         const Dataset* test) {
   const Dataset& data = train.data;
   const auto disagree = [&](int64_t a, int64_t b) {
-    if (is_read_whole(data.form) || train.targets.rows() == 0) return false;
+    if (has_window_examples(data.form) || train.targets.rows() == 0) return false;
     return !std::ranges::equal(train.targets[a], train.targets[b]);
   };
-  FirstRows first_rows(data.text_hashes.values());
+  const FirstRows first_rows(data.text_hashes.values());
   Matches duplicates, conflicts;
   for (int32_t row = 0; row < data.rows(); ++row) {
-    int32_t& first = first_rows[data.text_hashes[row]];
-    if (first == FirstRows::kNone) {
-      first = row;
-      continue;
-    }
+    const int32_t first = first_rows[data.text_hashes[row]];
+    if (first == row) continue;
     duplicates.add(row, first);
     if (disagree(row, first)) conflicts.add(row, first);
   }

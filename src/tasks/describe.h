@@ -5,13 +5,13 @@
 
 namespace octavo {
 
-struct Choice {
+struct InferredTask {
   const TaskInfo* task;
   std::string reason;
 };
 
 // Where the labels could mean either of two tasks, the error asks for --task.
-Choice infer_task(const Dataset& train, bool has_exact_labels);
+InferredTask infer_task(const Dataset& train, bool has_exact_labels);
 
 // As TaskInfo::describe, and it notes what is doubtful.
 TaskSpec describe_task(const TaskInfo& task, Dataset& train, bool is_exact, const Events& events);

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "table/conll.h"
 #include "table/literal.h"
+#include "table/usual_names.h"
 #include "tasks/answers.h"
 #include "tasks/labels.h"
 

@@ -24,9 +24,9 @@ struct CrossFit {
 
 struct Estimates {
   Matrix<double> values;  // A probability for each label, or the task's own numbers.
-  std::vector<std::vector<Span>>
-      spans;  // For each question, its likeliest answers, the best first.
-  // For each row, probabilities whose number varies. Any labels take turns in them.
+  // For each question, its likeliest answers, the best first.
+  std::vector<std::vector<Span>> spans;
+  // For each row, its choices' probabilities, each word's for every tag, or its embedding.
   std::vector<std::vector<double>> lists;
   std::optional<CrossFit> cross_fit;
 

@@ -2,9 +2,9 @@
 
 #include <set>
 
+#include "base/privacy.h"
 #include "base/strings.h"
 #include "models/config_reader.h"
-#include "models/module_head.h"
 #include "models/sentence_modules.h"
 #include "tasks/describe.h"
 #include "tasks/table.h"
@@ -78,45 +78,6 @@ void write_decoding(const TaskSpec& task, Json& ours) {
   if (task.grades) ours["grades"] = *task.grades;
   if (!task.first_choice.empty()) ours["first_choice"] = task.first_choice;
   if (task.rescaling) ours["rescaling"] = task.rescaling.to_json();
-}
-
-void require_suitable(const ModuleHead& module, const TaskSpec& task) {
-  if (!task.info->is_of_whole_texts()) {
-    throw InputError(
-        "a PyTorch module gives a label or a number for each text, and cannot do the task {}\n"
-        "give the encoder's name as the model",
-        task.info->name);
-  }
-  const bool is_one_of_many = task.info->labels_a_row == LabelsARow::kOne && module.outputs() > 1;
-  if (module.outputs() != task.outputs() && !(module.outputs() == 1 && task.is_binary())) {
-    throw InputError("the module {} gives {}, but the task {} needs {} here{}\n{}", module.name(),
-                     counted(module.outputs(), "output"), task.info->name, task.outputs(),
-                     task.labels.empty() ? "" : ", for " + quote_some(task.labels),
-                     module.outputs() == 1 ? "if the labels are numbers, pass --task regress"
-                                           : "change the size of its last layer");
-  }
-  if (task.info->has_numbers) return;
-  using Ending = ModuleHead::Ending;
-  const Ending ending = module.ending(/*is_training=*/false);
-  if (ending == Ending::kInside) {
-    throw InputError(
-        "the module {} goes on after its sigmoid or softmax, so its logits are unknown\n"
-        "return the logits, or make that function the last",
-        module.name());
-  }
-  if (ending == (is_one_of_many ? Ending::kSigmoid : Ending::kSoftmax)) {
-    throw InputError(
-        "the module {} ends in a {}, which does not suit the task {}\nreturn the logits",
-        module.name(), is_one_of_many ? "sigmoid" : "softmax", task.info->name);
-  }
-}
-
-void require_masking(const ModelConfig& config) {
-  if (config.mask_id && config.ties_words) return;
-  throw InputError(
-      "this model cannot do the task mlm, since {}\nchoose another, such as "
-      "google-bert/bert-base-uncased",
-      config.mask_id ? "its tie_word_embeddings is false" : "it has no token [MASK] or <mask>");
 }
 
 }  // namespace
@@ -225,15 +186,15 @@ bool HeadMetadata::serves(const TaskInfo& wanted) const {
 }
 
 Json HeadMetadata::write(const Pretrained& base, const ModelConfig& config) const {
-  Json json = base.config_json;
-  for (const char* stale : {"_name_or_path", "num_labels", "_num_labels", "torch_dtype",
-                            "finetuning_task", "problem_type", "id2label", "label2id"}) {
+  Json json = without_private_members(base.config_json);
+  for (const char* stale : {"num_labels", "_num_labels", "torch_dtype", "finetuning_task",
+                            "problem_type", "id2label", "label2id"}) {
     json.erase(stale);
   }
   const TaskInfo& info = *task->info;
   // With these two, transformers would look for another masked-LM head than the usual.
   for (const char* key : {"legacy", "decoder_bias"}) {
-    if (info.head == HeadKind::kWords) json.erase(key);
+    if (info.head == HeadKind::kMaskedWords) json.erase(key);
   }
   const std::string head =
       info.architecture.empty() ? "Model" : fmt::format("For{}", info.architecture);
@@ -249,8 +210,9 @@ Json HeadMetadata::write(const Pretrained& base, const ModelConfig& config) cons
   Json& ours = json["octavo"] = {{"max_length", *max_length}, {"text", columns.text}};
   write_columns(columns, ours);
   if (implied_task({json, base.files.name()}) != &info) ours["task"] = info.name;
-  if (is_read_whole(info.form) || most_windows) ours["stride"] = *stride;
-  if (!is_read_whole(info.form) && cut && cut != Cut::kEnd) ours["truncate"] = to_string(*cut);
+  if (has_window_examples(info.form) || most_windows) ours["stride"] = *stride;
+  if (!has_window_examples(info.form) && cut && cut != Cut::kEnd)
+    ours["truncate"] = to_string(*cut);
   if (most_windows) ours.update({{"long_texts", "windows"}, {"max_windows", *most_windows}});
   if (info.takes("--max-answer-length")) ours["max_answer_length"] = task->max_answer_length;
   if (!custom_head.empty()) {
@@ -297,67 +259,6 @@ std::optional<TaskSpec> continue_head(TaskSpec task, const HeadMetadata& earlier
   events.note(fmt::format("the head's outputs {} go on as {}", quote_some(head.labels),
                           quote_some(task.labels)));
   return task;
-}
-
-std::string foreign_head_warning(const ModelConfig& config) {
-  if (config.head.module) {
-    return "the head is a PyTorch module's, so transformers can load only this model's encoder; "
-           "`octavo predict` reads the whole, and `run.load_into` fills the module";
-  }
-  if (config.head.custom) {
-    return "the head is a custom one, so transformers can load only this model's encoder; the "
-           "program that has the head reads the whole";
-  }
-  return fmt::format(
-      "transformers has no {} head with {} pooling, so it can load only this model's encoder; "
-      "`octavo predict` reads the whole",
-      config.family->class_name, to_string(config.head.pooling));
-}
-
-WeightValues folded_into(WeightValues weights, const ModelConfig& config,
-                         const Rescaling& rescaling) {
-  if (!rescaling) return weights;
-  const std::string matrix = config.output_weight("weight"), bias = config.output_weight("bias");
-  return [=, weights = std::move(weights)](const std::string& name, const PieceWriter& write) {
-    if (name != matrix && name != bias) return weights(name, write);
-    weights(name, [&](const Array& array) {
-      const std::span<const float> values = array.values<float>();
-      const size_t width = values.size() / rescaling.scales.size();
-      std::vector<float> folded(values.size());
-      for (size_t i = 0; i < values.size(); ++i) {
-        folded[i] = static_cast<float>(values[i] * rescaling.scales[i / width] +
-                                       (name == bias ? rescaling.offsets[i] : 0));
-      }
-      write({array.shape().dims, std::move(folded)});
-    });
-  };
-}
-
-ModelConfig with_head(ModelConfig config, const TaskSpec& task, Pooling pooling,
-                      const HeadMaker& custom, bool normalises) {
-  if (const auto module = config.head.module) {
-    require_suitable(*module, task);
-    config.head = {.pooling = module->reads_first_alone() ? Pooling::kFirst : Pooling::kMean,
-                   .outputs = task.outputs(),
-                   .module = module,
-                   .positive = task.positive,
-                   .gives_numbers = task.info->has_numbers};
-    return config;
-  }
-  if (custom) pooling = Pooling::kMean;
-  const HeadKind kind = task.info->head;
-  if (kind == HeadKind::kWords) require_masking(config);
-  if (kind == HeadKind::kSpan || kind == HeadKind::kTag || kind == HeadKind::kWords) {
-    pooling = Pooling::kNone;
-  }
-  if (kind == HeadKind::kChoice) pooling = config.head.pooling;  // The family's own.
-  if (kind == HeadKind::kEmbedding && pooling != Pooling::kFirst && pooling != Pooling::kMean) {
-    throw InputError("--pooling {} does not apply to the task embed\nchoose cls or mean",
-                     to_string(pooling));
-  }
-  config.head = {pooling, kind == HeadKind::kEmbedding ? config.width : task.outputs(), custom,
-                 kind, normalises};
-  return config;
 }
 
 }  // namespace octavo

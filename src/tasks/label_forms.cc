@@ -69,7 +69,8 @@ bool is_bracketed(std::string_view label) {
 }
 
 void refuse_other_structures(const Dataset& data) {
-  if (is_read_whole(data.form) || is_grouped(data.form) || data.columns.label.size() != 1) return;
+  if (has_window_examples(data.form) || is_grouped(data.form) || data.columns.label.size() != 1)
+    return;
   TagClues clues;
   for (const auto& [label, rows] : spellings_in(data.labels)) {
     const Json value = parse_literal(label);

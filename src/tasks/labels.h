@@ -75,4 +75,9 @@ std::optional<std::vector<std::string>> numbered_instead(const Dataset& data,
 std::optional<std::pair<std::string, std::string>> look_alikes(
     const std::vector<std::string>& labels);
 
+// The endings of a row of multiple choice.
+inline Names choices_of(const Dataset& data, int64_t row) {
+  return structured_list(data.contexts[row]).value_or(Names());
+}
+
 }  // namespace octavo

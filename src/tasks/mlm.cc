@@ -96,7 +96,7 @@ class MaskedWords : public Task {
 const TaskInfo kMlm{
     .name = "mlm",
     .form = Form::kProse,
-    .head = HeadKind::kWords,
+    .head = HeadKind::kMaskedWords,
     .outputs = kWordOutputs,
     .architecture = "MaskedLM",
     .pipeline = "fill-mask",

@@ -2,7 +2,6 @@
 #include <algorithm>
 #include <cmath>
 
-#include "base/error.h"
 #include "base/strings.h"
 #include "graph/ops.h"
 #include "table/limits.h"

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
+
 #include "base/error.h"
 #include "base/strings.h"
 #include "table/literal.h"

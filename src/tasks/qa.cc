@@ -199,8 +199,8 @@ class Qa : public Task {
     if (std::ranges::none_of(rows, lacks_answer) || std::ranges::all_of(rows, lacks_answer)) {
       return spec().thresholds;
     }
-    std::vector<std::pair<double, double>>
-        gains;  // A question's lead, and what answering it earns.
+    // A question's lead, and what answering it earns.
+    std::vector<std::pair<double, double>> gains;
     for (const int64_t row : rows) {
       const std::vector<Answer> answers = read_answers(split.data, row);
       const auto f1 = [&](std::string_view text) { return squad_score(text, answers, true).f1; };

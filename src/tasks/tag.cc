@@ -6,14 +6,14 @@
 
 #include "base/parallel.h"
 #include "graph/fused.h"
-#include "table/conll.h"
-#include "tasks/answers.h"
+#include "table/usual_names.h"
 #include "tasks/describe.h"
 #include "tasks/entities.h"
 #include "tasks/label_forms.h"
 #include "tasks/statistics.h"
 #include "tasks/table.h"
 #include "tasks/task.h"
+#include "text/unicode.h"
 
 namespace octavo {
 namespace {

@@ -149,8 +149,8 @@ struct TaskSpec {
   Rescaling rescaling;  // Of the head's outputs, where that is not folded into its weights.
   std::optional<Grades> grades;  // If the numbers that it is trained on are such.
   bool has_soft_labels = false;  // Whether it is trained on a probability for each class.
-  std::string
-      first_choice;  // Its name, such as "A" or "0". Without one, labels are the choices' texts.
+  // Its name, such as "A" or "0". Without one, labels are the choices' texts.
+  std::string first_choice;
   int64_t group_size = 1;  // The most examples that a training row gives, if they are a group.
 
   int64_t outputs() const { return labels.empty() ? info->outputs : std::ssize(labels); }

@@ -27,7 +27,7 @@ bool lacks_label(const Dataset& data, int64_t row, const TaskInfo& task, const L
     }
     if (!marks_missing(cell) && (task.has_numbers || parse_number(cell) != -1)) return false;
     if (data.form != Form::kChoices) return !known.find(cell);
-    return !LabelIndex(structured_list(data.contexts[row]).value_or(Names())).find(cell);
+    return !LabelIndex(choices_of(data, row)).find(cell);
   });
 }
 

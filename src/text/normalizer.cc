@@ -70,16 +70,6 @@ std::optional<char32_t> compose(char32_t first, char32_t second) {
   return codes[0];
 }
 
-Chars lowercased(CharSpan text) {
-  Chars lower;
-  lower.reserve(text.size());
-  for (const Char c : text) {
-    lower.push_back(c.becomes(utf8proc_tolower(static_cast<int32_t>(c.code))));
-    if (c.code == 0x130) lower.push_back(c.becomes(0x307));  // The one letter that becomes two.
-  }
-  return lower;
-}
-
 }  // namespace
 
 Chars BertNormalizer::operator()(CharSpan text) const {
@@ -97,7 +87,7 @@ Chars BertNormalizer::operator()(CharSpan text) const {
     normal = apply_edits(decompose(normal), normal);
     std::erase_if(normal, [](Char c) { return property(c.code).category == UTF8PROC_CATEGORY_MN; });
   }
-  if (lowercase) return lowercased(normal);
+  if (lowercase) return Lowercase()(normal);
   return normal;
 }
 
@@ -123,7 +113,15 @@ Chars Nfd::operator()(CharSpan text) const {
   return apply_edits(decompose(text, is_compatible), text);
 }
 
-Chars Lowercase::operator()(CharSpan text) const { return lowercased(text); }
+Chars Lowercase::operator()(CharSpan text) const {
+  Chars lower;
+  lower.reserve(text.size());
+  for (const Char c : text) {
+    lower.push_back(c.becomes(utf8proc_tolower(static_cast<int32_t>(c.code))));
+    if (c.code == 0x130) lower.push_back(c.becomes(0x307));  // The one letter that becomes two.
+  }
+  return lower;
+}
 
 Chars StripAccents::operator()(CharSpan text) const {
   Chars bare(text.begin(), text.end());

@@ -107,14 +107,14 @@ SentencePieces read_sentence_pieces(const fs::path& path) try {
   }
   // The normalizer comes last, so a file that was cut between two pieces lacks it.
   if (pieces.unknown == kNoId || model.repeated(kNormalizer).empty()) {
-    throw protobuf::Damage("a part is missing");
+    throw Damage("a part is missing");
   }
   const std::string_view map = model.message(kNormalizer).bytes(kCharacterMap);
   pieces.character_map.resize((map.size() + 2) / 3 * 4);
   EVP_EncodeBlock(reinterpret_cast<uint8_t*>(pieces.character_map.data()),
                   reinterpret_cast<const uint8_t*>(map.data()), static_cast<int>(map.size()));
   return pieces;
-} catch (const protobuf::Damage&) {
+} catch (const Damage&) {
   throw TokenizerDamage("spm.model is cut short, or is not SentencePiece's");
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <map>
+
 #include "base/file.h"
 #include "text/bpe.h"
 #include "text/tokenizer_config.h"

@@ -21,8 +21,7 @@ bool is_only(const std::vector<Variant>& steps) {
 
 // A class of transformers 5 takes little more than the vocabulary from tokenizer.json, and builds
 // its family's usual steps from the config. This is the family whose steps `parts` has, if any.
-// Any Unigram but DeBERTa's is in none: we read its scores as the library does, and its class does
-// not.
+// Any Unigram but DeBERTa's is in none: we read its scores as the library does, unlike its class.
 enum class Family { kOther, kBert, kRoberta, kBertweet, kDeberta };
 
 Family family_of(const TokenizerParts& parts, const Document& settings) {
@@ -80,7 +79,7 @@ Document read_document(const TokenizerFiles& files, const std::string& name) {
 }
 
 Document read_config(const TokenizerFiles& files) {
-  Document config = read_document(files, kConfig);
+  Document config = read_document(files, kTokenizerConfigFile);
   if (files.contains("spm.model") && class_of(config).empty()) {
     config["tokenizer_class"] = kDebertaClass;
   }

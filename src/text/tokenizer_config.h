@@ -6,7 +6,7 @@
 
 namespace octavo {
 
-constexpr const char* kConfig = "tokenizer_config.json";
+constexpr const char* kTokenizerConfigFile = "tokenizer_config.json";
 constexpr const char* kDebertaClass = "DebertaV2Tokenizer";
 
 // Each role of a special token, and the usual content.

@@ -1,6 +1,7 @@
 #include "text/tokenizer_files.h"
 
 #include "base/error.h"
+#include "base/privacy.h"
 #include "text/new_tokens.h"
 #include "text/plain_tokenizers.h"
 
@@ -89,7 +90,7 @@ void save_tokenizer(const Tokenizer& tokenizer, const TokenizerFiles& files, int
   }
   config["model_max_length"] = max_length;
   config["truncation_side"] = cut == Cut::kStart ? "left" : "right";
-  write_file(folder / kConfig, config.dump(2) + "\n");
+  write_file(folder / kTokenizerConfigFile, without_private_members(config).dump(2) + "\n");
 }
 
 }  // namespace octavo

@@ -21,8 +21,7 @@ class TokenizerDamage : public Error {
 // These throw TokenizerDamage or Document::exception if a file is damaged.
 Document read_object(const fs::path& path, const Document::parser_callback_t& filter = nullptr);
 int32_t read_id(const Document& number);
-// The library changes the last bit of some Unigram scores as it reads them. `keeps_scores` does
-// not.
+// Unless it `keeps_scores`, it changes the last bit of some Unigram scores, as the library does.
 TokenizerParts read_tokenizer_json(const fs::path& path, bool keeps_scores);
 
 // The regular expressions that SqueezeSpaces stands for.

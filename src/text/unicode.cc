@@ -97,4 +97,10 @@ bool is_punctuation(char32_t code) {
          (code >= '[' && code <= '`') || (code >= '{' && code <= '~');
 }
 
+std::string excerpt(CharSpan text, int32_t begin, int32_t end) {
+  std::string part;
+  for (const Char c : text.subspan(begin, end - begin)) append_utf8(c.code, part);
+  return part;
+}
+
 }  // namespace octavo

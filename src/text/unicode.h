@@ -43,4 +43,10 @@ bool is_word_character(char32_t code);
 // Unicode's punctuation, and every visible ASCII character that is not a letter or digit.
 bool is_punctuation(char32_t code);
 
+// The code points [begin, end) of `text`.
+std::string excerpt(CharSpan text, int32_t begin, int32_t end);
+inline std::string excerpt(std::string_view text, int32_t begin, int32_t end) {
+  return excerpt(decode(text), begin, end);
+}
+
 }  // namespace octavo

@@ -1,10 +1,9 @@
 #include "train/blend.h"
 
 #include "data/data_source.h"
-#include "job/export_record.h"
+#include "job/group_paths.h"
 #include "run/group_folder.h"
 #include "run/out_of_fold.h"
-#include "tasks/labels.h"
 #include "tasks/mixture.h"
 #include "tasks/submission.h"
 

@@ -4,7 +4,7 @@
 #include <thread>
 
 #include "base/arithmetic.h"
-#include "job/export_record.h"
+#include "job/group_paths.h"
 #include "run/run.h"
 #include "runtime/launcher.h"
 #include "step/side_by_side.h"

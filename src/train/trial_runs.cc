@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "job/export_record.h"
+#include "job/group_paths.h"
 #include "run/model_store.h"
 #include "run/out_of_fold.h"
 
@@ -53,7 +53,7 @@ Job TrialRuns::job_of(int run, const Settings& settings, const Events& events) c
 
 void TrialRuns::record(int run, const RunSummary& summary, const Corpus& corpus) {
   summaries_[run] = summary;
-  if (folds_ != nullptr) labelled_ = corpus;
+  if (folds_ != nullptr) trained_corpus_ = corpus;
 }
 
 bool TrialRuns::is_complete() const {
@@ -123,7 +123,7 @@ RunSummary TrialRuns::outcome(const RunSummary& start) const {
 
 void TrialRuns::join_predictions(CrossValidation& all) const {
   events_.begin(Phase::kWritingPredictions);
-  const Corpus& corpus = *labelled_;
+  const Corpus& corpus = *trained_corpus_;
   OutOfFold joined{
       corpus.task->spec(), job_.settings.best_by, corpus.folds->of_row, {corpus.labelled}};
   if (corpus.test) joined.test = {corpus.test};

@@ -33,7 +33,7 @@ class TrialRuns {
 
   int compiles() const { return compiles_; }
   bool is_complete() const;
-  // The summary of a run that has, if any.
+  // The summary of a run that has diverged, if any.
   const RunSummary* divergence() const;
 
   void open();
@@ -58,7 +58,7 @@ class TrialRuns {
   GroupFolder* folds_ = nullptr;  // If it has any.
 
   std::vector<std::optional<RunSummary>> summaries_;
-  std::optional<Corpus> labelled_;
+  std::optional<Corpus> trained_corpus_;
   std::optional<RunSummary> joined_;
   int compiles_ = 0;
   bool has_changed_ = false;

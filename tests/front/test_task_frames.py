@@ -5,7 +5,7 @@ import pandas
 
 import octavo
 import samples
-from harness import TINY
+from harness import TINY, TRAIN
 from octavo._predictions import read_csv
 
 
@@ -48,6 +48,11 @@ def test_choices_by_index_and_by_text(tmp_path):
     assert texts.tolist() == [
         own[i] for own, i in zip(frame["choices"], rows["label"], strict=True)
     ]
+
+
+def test_choices_may_be_a_list_of_columns():
+    found = octavo.inspect(TRAIN.with_name("replies.csv"), choices=["A", "B", "C"])
+    assert found["task"] == "choice"
 
 
 def test_masked_texts(tmp_path):

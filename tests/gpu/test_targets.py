@@ -83,6 +83,13 @@ def test_the_step_without_our_kernels(plan, target):
     assert (figures["kernels"], figures["layers"], figures["fits"]) == (False, "unrolled", True)
 
 
+def test_an_adversary_that_never_starts_adds_no_launches(plan):
+    flags = {"micro_batch_tokens": 128, "max_steps": 4}
+    late = plan("t4", adversarial="fgm", adversarial_start=4, **flags)
+    assert "perturb" in late["compiled"]
+    assert late["kernel_launches"] == plan("t4", **flags)["kernel_launches"]
+
+
 def test_recomputing_saves_memory(plan, tmp_path):
     data = write_csv(tmp_path / "d.csv", ["text", "label"], [("my " * 126, c) for c in "ab" * 32])
     deep = SMALL | {"num_hidden_layers": 8}

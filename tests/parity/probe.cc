@@ -78,7 +78,7 @@ void probe(TrainOptions options) {
   const LoadedJob& job = worker.loaded_job();
   Trainer& trainer = worker.trainer();
   write_logits(job, session);
-  if (job.model.config.head.kind == HeadKind::kWords) write_masks(job);
+  if (job.model.config.head.kind == HeadKind::kMaskedWords) write_masks(job);
   Json batches = Json::array({trainer.step().examples});
   write_gradients(job, worker.layout(), trainer);
   for (int64_t step = 1; step < job.schedule.steps; ++step) {

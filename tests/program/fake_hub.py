@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import re
 import socket
 import struct
 import threading
@@ -33,7 +34,7 @@ class Handler(BaseHTTPRequestHandler):
 
     def do_GET(self):
         hub, path = self.server, urlsplit(self.path).path  # A proxy is sent the whole address.
-        file = path.rsplit("/", 1)[1]
+        file = re.sub(r".*/resolve/[^/]*/|.*/", "", path, count=1)
         hub.requests.append(Request(self.command, file, dict(self.headers)))
         if path.startswith("/renamed/"):
             return self.reply(307, {"Location": path.replace("/renamed/", "/org/")})

@@ -6,7 +6,7 @@ import shlex
 
 import pytest
 
-from harness import TRAIN, VALID, Run, octavo, write_csv
+from harness import TRAIN, VALID, Run, octavo, train, write_csv
 
 
 @pytest.fixture
@@ -190,6 +190,21 @@ def test_a_config_may_come_before_the_files_to_inspect(tmp_path):
         assert (report["text"], report["label"]) == ("b", "a")
 
 
+def test_a_config_may_list_the_choices(tmp_path):
+    (tmp_path / "job.yaml").write_text("choices: [A, B, C]")
+    found = octavo(
+        "inspect", TRAIN.with_name("replies.csv"), config=tmp_path / "job.yaml", json=True
+    )
+    assert json.loads(found.stdout)["task"] == "choice"
+
+
+def test_trainers_evaluation_arguments_hold_for_folds(toy, tmp_path):
+    flags = {"eval_strategy": "steps", "eval_steps": 1, "load_best_model_at_end": True}
+    train(toy, tmp_path / "run", folds=2, max_steps=2, **flags)
+    settings = json.loads((tmp_path / "run/fold-1/run.json").read_text())["settings"]
+    assert (settings["eval_every"], settings["best_by"]) == ("1", "loss")
+
+
 def test_two_text_columns_are_a_pair(tmp_path):
     data = write_csv(tmp_path / "t.csv", ["a", "b", "label"], [("hi", "you", 0), ("my", "bill", 1)])
     report = json.loads(octavo("inspect", data, text_column_names="b,a", json=True).stdout)
@@ -237,7 +252,7 @@ def test_a_wrong_config_is_refused(tmp_path, text, words):
 
 def test_every_example_in_the_help_has_real_flags():
     commands = json.loads(octavo("flags").stdout)["commands"]
-    for name in commands.keys() - {"flags", "serve"}:  # Those are for programs.
+    for name in commands.keys() - {"flags"}:  # That is for programs.
         examples = (
             octavo(name, "--help").stdout.partition("Examples:\n")[2].partition("Trainer's")[0]
         )

@@ -10,7 +10,7 @@ from huggingface_hub import hf_hub_download, try_to_load_from_cache
 from safetensors.numpy import load
 
 from fake_hub import NAME, FakeHub
-from harness import BUILD, ROOT, TRAIN, guarded, octavo, tokenize, train
+from harness import BUILD, ROOT, TRAIN, VALID, guarded, octavo, predict_lines, tokenize, train
 from test_weight_files import INDEX, shard, torch_stream
 from waiting import has_begun
 
@@ -105,6 +105,17 @@ def test_only_the_best_format_is_fetched_and_a_new_commit_keeps_it(hub, env, toy
     hub.commit = "b" * 40
     tokenize(NAME, [], env=env)
     train(NAME, tmp_path / "after", max_steps=1, env={**env, "HF_HUB_OFFLINE": "1"})
+
+
+def test_a_sentence_model_has_files_in_folders_and_a_new_commit_keeps_them(hub, env, toy, tmp_path):
+    flags = {"task": "embed", "text": "text", "text_pair": "label", "pooling": "cls"}
+    model = train(toy, tmp_path / "run", max_steps=1, **flags).model
+    hub.files = {str(p.relative_to(model)): p.read_bytes() for p in model.rglob("*.*")}
+    expected = predict_lines(model, VALID, tmp_path)
+    assert predict_lines(NAME, VALID, tmp_path, env=env) == expected
+    hub.commit = "b" * 40
+    tokenize(NAME, [], env=env)
+    assert predict_lines(NAME, VALID, tmp_path, env={**env, "HF_HUB_OFFLINE": "1"}) == expected
 
 
 def test_a_model_with_only_pytorch_weights(hub, env, tmp_path):

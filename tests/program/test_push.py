@@ -62,6 +62,17 @@ def assert_nothing_private(hub):
         assert secret.encode() not in sent
 
 
+def test_a_trained_model_keeps_no_path_or_token_of_its_base(run):
+    assert [path for path in run.model.iterdir() if b"secret" in path.read_bytes()] == []
+
+
+def test_a_path_or_token_in_a_config_is_left_out(model, hub):
+    edit_json(model / "tokenizer_config.json", name_or_path="/secret/base", token="secret")
+    push(hub, model)
+    assert_nothing_private(hub)
+    assert "secret" in (model / "tokenizer_config.json").read_text()
+
+
 def test_it_sends_the_model_privately_and_nothing_else(run, model, hub, tmp_path):
     shutil.copytree(run.folder / "predictions", model / "predictions")
     shutil.copy(VALID, model / "rows.csv")
@@ -124,8 +135,9 @@ def test_an_export_goes_whole_and_older_files_are_named(shallow, hub, tmp_path):
     data = FILES["embed"](tmp_path, 20, 1)
     run = train(shallow, tmp_path / "secret", train=data, max_steps=1)
     export(run.model, tmp_path / "onnx", external_data=True)
-    hub.private, hub.files = True, {"model.safetensors": b"old", ".gitattributes": b""}
-    assert f"such as {REPO}-onnx" in push(hub, tmp_path / "onnx", 2).stderr
+    for weights in ("model.safetensors", "model.safetensors.index.json"):
+        hub.private, hub.files = True, {weights: b"old", ".gitattributes": b""}
+        assert f"such as {REPO}-onnx" in push(hub, tmp_path / "onnx", 2).stderr
     assert not hub.blobs
     hub.files = {"merges.txt": b"old", ".gitattributes": b""}
     assert 'still has "merges.txt" from' in push(hub, tmp_path / "onnx").stderr

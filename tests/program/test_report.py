@@ -166,6 +166,8 @@ def test_folds_have_their_joint_scores(toy, tmp_path):
     written = page_of(run)
     assert f"{run.summary['oof']['accuracy']:.4f}" in written.sections["All rows, out of fold"]
     assert "the margin of f1_macro" in written.sections["The best models, in validation"]
+    assert "the prior's f1_macro" in written.sections["The best models, in validation"]
+    assert written.sections["To reproduce them"].count("octavo train") == 1
     octavo("report", tmp_path)
     assert page_of(run).sections == written.sections
 

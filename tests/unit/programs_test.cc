@@ -9,6 +9,7 @@
 #include "models/model.h"
 #include "runtime/topology.h"
 #include "support.h"
+#include "tasks/head.h"
 #include "tasks/head_metadata.h"
 
 namespace octavo::test {

@@ -1,4 +1,4 @@
-"""Builds the graphs that the program reads. docs/modules.md describes them.
+"""Builds the graphs that the program reads. docs/checkpoint-format.md describes them.
 
 A value here has the shape that PyTorch gave it for one text with no padding. The program holds it
 with a first axis more, for the examples, and with every length padded. So whatever reads along a

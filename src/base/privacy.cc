@@ -1,4 +1,4 @@
-#include "export/local_paths.h"
+#include "base/privacy.h"
 
 #include <algorithm>
 
@@ -23,12 +23,12 @@ Names words_in(std::string_view text) { return split_at(text, " \t\r\n\"'`()[]{}
 
 }  // namespace
 
-Json without_paths(Json config) {
+Json without_private_members(Json config) {
   if (!config.is_object()) return config;
   Json kept = Json::object();
   for (const auto& item : config.items()) {
     if (is_the_users_own(item.key()) && item.value().is_string()) continue;
-    append_member(kept, item.key(), without_paths(item.value()));
+    append_member(kept, item.key(), without_private_members(item.value()));
   }
   return kept;
 }

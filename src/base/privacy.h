@@ -1,12 +1,13 @@
-// Keeps the names of a user's folders out of what is published.
+// Keeps a user's folders and key to the Hub out of the models that Octavo writes or uploads.
 #pragma once
 
 #include "base/json.h"
+#include "base/strings.h"
 
 namespace octavo {
 
-// A config without the members in which transformers notes where it has read or saved something.
-Json without_paths(Json config);
+// A config without the members in which transformers notes a path or a key that it was given.
+Json without_private_members(Json config);
 
 // The first path of a machine's own that a text has, other than one of `labels`.
 std::optional<std::string> find_local_path(std::string_view text, const Names& labels);
