@@ -120,7 +120,7 @@ class Run:
     @cached_property
     def oof(self) -> pandas.DataFrame:
         """A prediction for each training row, by the fold that held it out."""
-        return read_predictions(self.folder, "oof", "train all of its folds")
+        return read_predictions(self.folder, "oof", "train with `folds`, and finish all of them")
 
     @property
     def report(self) -> Path:

@@ -162,8 +162,8 @@ Column label_without_name(const Table& table, const ColumnRequest& request, cons
   }
   if (!label && is_first_file && table.header().size() == 1) {
     throw UnclearColumns(
-        "{} has one column, and so no labels\nadd a column of them, or pass --task mlm to adapt "
-        "the model to these texts",
+        "{} has one column, and so no labels\nadd a column of them, name the --separator, or pass "
+        "--task mlm to adapt the model to these texts",
         table.path().string());
   }
   if (!label) finder.fail("has no column with a usual name for the label", "--label");

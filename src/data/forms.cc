@@ -175,9 +175,13 @@ bool find_choices(const Table& table, const ColumnRequest& request, Columns& fou
                           : finder.listed(given.label[0], "--label");
   const Column label = labels.size() == 1 ? labels[0] : Column();
   const std::string& flag = request.text_flag;
-  // Columns such as a and b may be anything, if the user gives them other roles or names a pair.
-  const bool has_other_roles = !given.text_pair.empty() || std::ranges::count(choices, label) > 0 ||
-                               std::ranges::count(choices, finder.find(flag, given.text)) > 0;
+  const Column text = finder.find(flag, given.text);
+  const Column passage = finder.find(flag, "", "", kPassageNames);
+  // Columns such as a and b may be anything, if the user gives them other roles or names a pair
+  // that does not begin with a passage.
+  const bool names_a_pair = !given.text_pair.empty() && !(passage && text == passage);
+  const bool has_other_roles = names_a_pair || std::ranges::count(choices, label) > 0 ||
+                               std::ranges::count(choices, text) > 0;
   if (!is_wanted && (has_other_roles || !has_clear_choices(table, choices, label))) return false;
 
   found.choices = choices;
@@ -185,7 +189,6 @@ bool find_choices(const Table& table, const ColumnRequest& request, Columns& fou
                            concat({kPromptNames, kTextNames, kPassageNames}));
   found.text_pair = finder.find("--text-pair", given.text_pair, preferred.text_pair);
   // A passage comes first, and its question goes with each choice.
-  const Column passage = finder.find(flag, "", "", kPassageNames);
   if (given.text.empty() && preferred.text.empty() && !found.text_pair && passage &&
       passage != found.text) {
     found.text_pair = std::exchange(found.text, passage);

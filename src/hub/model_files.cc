@@ -64,8 +64,11 @@ const fs::path& with_parents(const fs::path& path) {
 Names settings_files(const fs::path& snapshot) {
   Names names;
   for (const fs::path& file : fs::recursive_directory_iterator(snapshot)) {
-    if (file.extension() == ".json" && file.stem().extension() != ".index") {
-      names.push_back(file.lexically_relative(snapshot));
+    const fs::path name = file.lexically_relative(snapshot);
+    const auto is_plain = [](const fs::path& part) { return is_plain_name(part.native()); };
+    if (name.extension() == ".json" && name.stem().extension() != ".index" &&
+        std::ranges::all_of(name, is_plain)) {
+      names.push_back(name);
     }
   }
   return names;

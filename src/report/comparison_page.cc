@@ -137,7 +137,7 @@ std::string comparison_page(const Runs& runs) {
 
 std::string folds_page(const CrossValidation& summary, const Runs& runs) {
   const std::string title = counted(std::ssize(summary.folds), "fold");
-  Html body("<h1>{}</h1>", title);
+  Html body("<h1>{}</h1>{}", title, warnings_of(summary.whole));
   if (summary.oof) body += section("All rows, out of fold", score_tiles(*summary.oof));
   if (summary.whole.test) {
     body += section("Their mean, in the test", score_tiles(*summary.whole.test));
@@ -152,10 +152,10 @@ std::string sweep_page(const Sweep& sweep, const fs::path& folder) {
     if (trial.rank && fs::exists(own / "events.jsonl")) runs.push_back(History::read(own));
   }
   const std::string title = counted(std::ssize(sweep.trials), "trial") + " ranked";
-  return html_page(
-      title,
-      Html("<h1>{}</h1>{}{}", title, ranking(sweep), runs.empty() ? Html() : comparison(runs)),
-      /*is_live=*/false);
+  return html_page(title,
+                   Html("<h1>{}</h1>{}{}{}", title, warnings_of(sweep.whole), ranking(sweep),
+                        runs.empty() ? Html() : comparison(runs)),
+                   /*is_live=*/false);
 }
 
 }  // namespace octavo

@@ -30,6 +30,12 @@ std::string status_in_words(const History& run, bool is_live) {
                      cause.empty() ? "" : " (" + cause + ")", place);
 }
 
+Html warnings_of(const RunSummary& summary) {
+  Html html;
+  for (const std::string& line : summary.warnings) html += Html("<p><b>Warning:</b> {}.</p>", line);
+  return html;
+}
+
 std::string command_to_repeat(const History& run, const fs::path& name) {
   if (!run.command) return "";
   std::vector<std::string> words = run.command->words;

@@ -4,6 +4,7 @@
 #include "base/clock.h"
 #include "base/system.h"
 #include "report/history.h"
+#include "report/html.h"
 
 namespace octavo {
 
@@ -18,6 +19,7 @@ std::string sweep_page(const Sweep& sweep, const fs::path& folder);
 
 // For example "done", or "unfinished, at step 7 of 40".
 std::string status_in_words(const History& run, bool is_live = false);
+Html warnings_of(const RunSummary& summary);
 // For a shell. It starts the run afresh in NAME-again. Empty if the run has no record of it.
 std::string command_to_repeat(const History& run, const fs::path& name);
 

@@ -27,10 +27,7 @@ Html heading(const History& run, bool is_live) {
             fmt::format("{:%Y-%m-%d %H:%M:%S}", fmt::gmtime(static_cast<std::time_t>(run.time))));
   if (!run.end) return html;
   if (run.end->error) html += Html("<pre>{}</pre>", *run.end->error);
-  for (const std::string& line : run.end->warnings) {
-    html += Html("<p><b>Warning:</b> {}.</p>", line);
-  }
-  return html;
+  return html += warnings_of(*run.end);
 }
 
 Html curves(const History& run) {

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 
+#include "base/folder.h"
 #include "job/group_paths.h"
 #include "job/trials.h"
 #include "run/run_folder.h"
@@ -44,7 +45,11 @@ const GroupKind* group_in(const fs::path& folder) {
 GroupFolder::GroupFolder(const GroupKind& kind, fs::path path, const Paths& inputs)
     : kind_(kind), path_(std::move(path)) {
   if (fs::is_directory(path_)) lock_run(lock_.emplace(path_, O_RDONLY), /*is_reader=*/false);
-  if (!is_unused(path_) && group_in(path_) != &kind) {
+  const auto has_only_folds = [&] {  // As when they were copied here from several machines.
+    return &kind == &kFoldsGroup && fs::is_directory(path_) &&
+           fold_folders(path_).size() == entries_of(path_).size();
+  };
+  if (!is_unused(path_) && group_in(path_) != &kind && !has_only_folds()) {
     throw InputError("{} holds something other than {}\ngive --out a new or empty folder",
                      path_.string(), kind.holds);
   }

@@ -113,7 +113,7 @@ class Judge {
     Spellings counts;
     for (const std::string& item : items) ++counts[item];
     if (!has_brackets && counts.size() == items.size()) {
-      return {&kClassify, holds("words, and no part of one occurs in another")};
+      return {&kClassify, holds("words")};
     }
     const bool stands_alone =
         std::ranges::any_of(distinct_, [&](const std::string& label) { return counts[label] > 1; });

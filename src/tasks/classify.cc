@@ -111,10 +111,13 @@ class Classify : public Task {
     const std::vector<int64_t> counts = label_counts(train);
     const auto [least, most] = std::ranges::minmax_element(counts);
     if (*most < 2 * *least) return std::nullopt;
+    const bool is_positive = spec().is_binary() && &counts[spec().positive] == &*most;
     return fmt::format(
-        "the classes are imbalanced: {} has {}, and {} has {}; --balance evens them out",
+        "the classes are imbalanced: {} has {}, and {} has {}; {}",
         quote(spec().labels[most - counts.begin()]), counted(*most, "row"),
-        quote(spec().labels[least - counts.begin()]), with_commas(*least));
+        quote(spec().labels[least - counts.begin()]), with_commas(*least),
+        is_positive ? "F1 and --like are about the larger, unless --positive-label names the other"
+                    : "--balance evens them out");
   }
 
   Tensor losses(const LossInputs& in) const override {

@@ -13,8 +13,9 @@ class FirstRows {
 
   explicit FirstRows(std::span<const uint64_t> hashes)
       : hashes_(hashes), slots_(2 * hashes.size() + 1, kNone) {
-    for (auto row = static_cast<int32_t>(hashes.size()); row-- > 0;)
+    for (auto row = static_cast<int32_t>(hashes.size()); row-- > 0;) {
       slots_[slot_of(hashes[row])] = row;
+    }
   }
 
   int32_t operator[](uint64_t hash) const { return slots_[slot_of(hash)]; }

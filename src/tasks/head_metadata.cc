@@ -211,8 +211,9 @@ Json HeadMetadata::write(const Pretrained& base, const ModelConfig& config) cons
   write_columns(columns, ours);
   if (implied_task({json, base.files.name()}) != &info) ours["task"] = info.name;
   if (has_window_examples(info.form) || most_windows) ours["stride"] = *stride;
-  if (!has_window_examples(info.form) && cut && cut != Cut::kEnd)
+  if (!has_window_examples(info.form) && cut && cut != Cut::kEnd) {
     ours["truncate"] = to_string(*cut);
+  }
   if (most_windows) ours.update({{"long_texts", "windows"}, {"max_windows", *most_windows}});
   if (info.takes("--max-answer-length")) ours["max_answer_length"] = task->max_answer_length;
   if (!custom_head.empty()) {

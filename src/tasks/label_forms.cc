@@ -69,8 +69,9 @@ bool is_bracketed(std::string_view label) {
 }
 
 void refuse_other_structures(const Dataset& data) {
-  if (has_window_examples(data.form) || is_grouped(data.form) || data.columns.label.size() != 1)
+  if (has_window_examples(data.form) || is_grouped(data.form) || data.columns.label.size() != 1) {
     return;
+  }
   TagClues clues;
   for (const auto& [label, rows] : spellings_in(data.labels)) {
     const Json value = parse_literal(label);

@@ -89,11 +89,15 @@ void Submission::match(
 }
 
 void Submission::check(const Task& task, const Dataset& data, const Events& events) const {
-  if (task.spec().is_binary() && holds_classes(task.spec()) && !wants_labels_) {
-    events.note(sample_.path().string() +
-                " holds classes, so it gets classes; for probabilities, fill it with 0.5");
+  const TaskSpec& spec = task.spec();
+  const std::vector<Json::json_pointer> filled = sources(task, data);
+  if (spec.is_binary() && filled.size() == 2 && !wants_labels_) {
+    const std::string name = sample_.path();
+    events.note(holds_classes(spec)
+                    ? name +
+                          " holds classes, so it gets classes; for probabilities, fill it with 0.5"
+                    : name + " gets the probability of " + quote(filled[1 - id_].back()));
   }
-  sources(task, data);
   match(data, [](std::optional<int64_t>, const std::string&) {});
 }
 

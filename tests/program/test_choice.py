@@ -55,12 +55,10 @@ def test_a_passage_comes_before_its_question(tmp_path):
         {"question": "Which?", "context": p, "options": own, "answer": "ABCD"[i]}
         for p, own, i in ROWS
     ]
-    report = inspect(write_lines(tmp_path / "d.jsonl", rows))
-    assert [report[key] for key in ("task", "text", "text_pair")] == [
-        "choice",
-        "context",
-        "question",
-    ]
+    data = write_lines(tmp_path / "d.jsonl", rows)
+    for report in (inspect(data), inspect(data, text="context", text_pair="question")):
+        found = [report[key] for key in ("task", "text", "text_pair")]
+        assert found == ["choice", "context", "question"]
 
 
 def test_a_named_pair_is_classified_as_before(tmp_path):

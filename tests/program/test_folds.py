@@ -192,6 +192,19 @@ def test_some_folds_now_and_the_rest_later_from_another_folder(whole, toy, tmp_p
     assert results_of(rest) == results_of(whole)
 
 
+def test_folds_from_several_machines_are_joined_in_a_new_folder(whole, toy, tmp_path):
+    for fold in whole.folder.glob("fold-*"):
+        shutil.copytree(fold, tmp_path / "joined" / fold.name)
+    (tmp_path / "joined/notes.txt").touch()
+    assert (
+        "other than" in octavo("train", model=toy, out=tmp_path / "joined", status=2, **JOB).stderr
+    )
+    (tmp_path / "joined/notes.txt").unlink()
+    run = train(toy, tmp_path / "joined", **JOB)
+    assert run.stderr.count("is finished") == 3
+    assert results_of(run) == results_of(whole)
+
+
 def test_overwriting_one_fold_leaves_the_others(whole, toy, tmp_path):
     folder = shutil.copytree(whole.folder, tmp_path / "run")
     run = train(toy, folder, overwrite=True, only_folds=2, **JOB)

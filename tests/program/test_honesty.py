@@ -174,7 +174,8 @@ def test_a_sample_that_holds_names_gets_names(toy, tmp_path, classes, column, he
     data = write_csv(tmp_path / "d.csv", ["id", "text", "label"], rows)
     run = train(toy, tmp_path / "run", train=data, valid=data, max_steps=1)
     sample = write_csv(tmp_path / "s.csv", ["id", column], [(row[0], held) for row in rows])
-    octavo("predict", model=run.model, data=data, like=sample, out=tmp_path / "p.csv")
+    said = octavo("predict", model=run.model, data=data, like=sample, out=tmp_path / "p.csv").stderr
+    assert (f'gets the probability of "{classes[1]}"' in said) != gets_names
     lines = predict_lines(run.model, data, tmp_path)
     wanted = [line["label"] if gets_names else str(line["scores"][classes[1]]) for line in lines]
     submitted = [tuple(row.values()) for row in read_csv(tmp_path / "p.csv")]

@@ -113,6 +113,8 @@ def test_a_sentence_model_has_files_in_folders_and_a_new_commit_keeps_them(hub, 
     hub.files = {str(p.relative_to(model)): p.read_bytes() for p in model.rglob("*.*")}
     expected = predict_lines(model, VALID, tmp_path)
     assert predict_lines(NAME, VALID, tmp_path, env=env) == expected
+    [snapshot] = (tmp_path / "home/hub").glob("*/snapshots/*")
+    (snapshot / "fetched by another.json").write_text("{}")
     hub.commit = "b" * 40
     tokenize(NAME, [], env=env)
     assert predict_lines(NAME, VALID, tmp_path, env={**env, "HF_HUB_OFFLINE": "1"}) == expected

@@ -111,6 +111,13 @@ def test_lengths_are_the_tokenizers(toy):
     assert lengths["truncated_share"] == sum(length > 12 for length in whole) / 240 > 0
 
 
+def test_a_positive_class_that_is_the_larger_is_pointed_out(tmp_path):
+    rows = [[f"text {i}", "other" if i else "late"] for i in range(5)]
+    data = write_csv(tmp_path / "t.csv", HEADER, rows)
+    assert "unless --positive-label" in inspect(data)["warnings"][0]
+    assert "--positive-label" not in inspect(data, positive_label="late")["warnings"][0]
+
+
 def test_train_gives_the_same_warnings(toy, tmp_path):
     rows = [["a", "x"], ["b", "x"], [" a", "x"], ["c", "x"], ["b", "y"]]
     data = write_csv(tmp_path / "t.csv", HEADER, rows)

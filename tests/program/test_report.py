@@ -167,7 +167,8 @@ def test_folds_have_their_joint_scores(toy, tmp_path):
     assert f"{run.summary['oof']['accuracy']:.4f}" in written.sections["All rows, out of fold"]
     assert "the margin of f1_macro" in written.sections["The best models, in validation"]
     assert "the prior's f1_macro" in written.sections["The best models, in validation"]
-    assert written.sections["To reproduce them"].count("octavo train") == 1
+    assert written.text.count("octavo train") == 1
+    assert run.summary["warnings"][0] in written.text
     octavo("report", tmp_path)
     assert page_of(run).sections == written.sections
 
