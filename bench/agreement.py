@@ -1,5 +1,8 @@
 """Checks Octavo's loss, gradients, weights and predictions against transformers on the CPU.
 
+The limits were set on the test plugin. An H100 is within them in the unrolled layouts, and has not
+been checked in the others.
+
 Any further flags, such as --devices or --plugin, go to each of Octavo's commands.
 """
 

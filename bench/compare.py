@@ -1,4 +1,13 @@
-"""Runs Octavo and its rivals in turn, for some rounds, and prints the tables of their speed."""
+"""Runs Octavo and its rivals in turn, for some rounds, and prints the tables of their speed.
+
+All sides have the same cores, dropout, AdamW and clipping. Trainer's batches are grouped by length,
+padded to their longest as is its default, or padded to the full length as a TPU needs. A shared
+machine's speed drifts, so only the ratios within a round carry over.
+
+Memory is the peak resident set, and Octavo's and grouped Trainer's include a checkpoint. The first
+step counts from the command, with warm caches. The peak is that of bare multiply-adds on all cores,
+and needed arithmetic is Octavo's products on real tokens.
+"""
 
 import argparse
 import csv
@@ -63,7 +72,7 @@ class Side:
     flags: str
     timed_steps: int
     warm_up: int = 1
-    has_full_mkl: bool = False
+    has_full_mkl: bool = True
 
     @property
     def steps(self) -> int:
@@ -75,11 +84,13 @@ JAX = "JAX, padded"
 SIDES = {
     OCTAVO: Side(None, "--epochs 1", 50),
     "Octavo, bf16": Side(None, "--epochs 1 --precision bf16", 50),
-    GROUPED: Side("trainer_job.py", "--grouped --save-every 51", 50, has_full_mkl=True),
-    "Trainer, grouped, as installed": Side("trainer_job.py", "--grouped --save-every 51", 50),
-    "Trainer, default": Side("trainer_job.py", "", 12, has_full_mkl=True),
-    "Trainer, padded": Side("trainer_job.py", "--padded", 2, has_full_mkl=True),
-    COMPILED: Side("trainer_job.py", "--grouped --compile", 50, warm_up=3, has_full_mkl=True),
+    GROUPED: Side("trainer_job.py", "--grouped --save-every 51", 50),
+    "Trainer, grouped, as installed": Side(
+        "trainer_job.py", "--grouped --save-every 51", 50, has_full_mkl=False
+    ),
+    "Trainer, default": Side("trainer_job.py", "", 12),
+    "Trainer, padded": Side("trainer_job.py", "--padded", 2),
+    COMPILED: Side("trainer_job.py", "--grouped --compile", 50, warm_up=3),
     JAX: Side("jax_step.py", "", 2),
 }
 

@@ -1,4 +1,9 @@
-"""Scores Octavo with no flags beside the prior, Trainer's defaults, and the best of a grid."""
+"""Scores Octavo with no flags beside the prior, Trainer's defaults, and the best of a grid.
+
+Scores are on test rows that neither training nor validation has seen. Trainer keeps its last model,
+and tunes no threshold. The best is the grid's leader, or the defaults where they beat it. The rule
+for the defaults was chosen on all jobs but entities, feelings, endings, queries and paraphrases.
+"""
 
 import argparse
 import contextlib
@@ -37,7 +42,8 @@ class Cell(NamedTuple):
 
 BATCHES = [Cell(batch=0.5), Cell(batch=2)]
 SQUARE = [Cell(*pair) for pair in itertools.product([1, 0.5, 2], repeat=2)]
-GRIDS = {"full": SQUARE + BATCHES, "cross": [cell for cell in SQUARE if cell.count(1) >= 2]}
+CROSS = [cell for cell in SQUARE if cell.count(1) >= 2]
+GRIDS = {"full": SQUARE + BATCHES, "cross": CROSS, "none": [Cell()]}
 
 
 class Run(NamedTuple):

@@ -1,5 +1,10 @@
 """Checks Octavo against PyTorch on this machine's accelerator, and times it beside Trainer.
 
+Every side trains the same epochs, and the second half of its steps is timed. The first step counts
+from the command. Prediction counts tokenizing, but not loading or the first batch's warm-up. Device
+memory is PyTorch's peak of allocated tensors, and for Octavo the compiler's figure. On a CPU it
+runs at toy size, and needs the pip package xla-cpu-pjrt.
+
 Any further flags, such as --devices or --plugin, go to each of Octavo's commands.
 """
 

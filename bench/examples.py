@@ -74,7 +74,8 @@ def notebook(data: Path) -> dict[str, float]:
     )
     write_table(Path("train.csv"), "id text target", train[:4000])
     write_table(Path("test.csv"), "id text", (row[:1] for row in test))
-    book = json.loads((EXAMPLES / "notebook/kaggle.ipynb").read_text())
+    write_table(Path("sample_submission.csv"), "id target", ((0,) for _ in test))
+    book = json.loads((EXAMPLES / "notebook/kaggle-tpu.ipynb").read_text())
     parameters, install, *_ = (cell for cell in book["cells"] if cell["cell_type"] == "code")
     parameters["source"], install["source"] = f"DATA, MODEL = '.', {MINILM!r}", ""
     Path("kaggle.ipynb").write_text(json.dumps(book))

@@ -10,7 +10,7 @@ from typing import Any
 
 from huggingface_hub import hf_hub_download
 
-from compare import MINILM, run, spread
+from compare import MINILM, run, spread, with_full_mkl
 from measure import TWEETS, script
 
 ROWS, TEST_ROWS = 1000, 500
@@ -52,7 +52,8 @@ def compare_folds(args: argparse.Namespace, folder: Path) -> None:
         folder / "test.csv",
     ]
     commands = {"Octavo": [args.octavo, "train", "--platform=cpu", "--folds=5", *flags]}
-    commands |= {name: [*script("trainer_folds.py"), *own, *flags] for name, own in LOOPS.items()}
+    loop = [*with_full_mkl(folder), *script("trainer_folds.py")]
+    commands |= {name: [*loop, *own, *flags] for name, own in LOOPS.items()}
     rounds = [{name: timed(own) for name, own in commands.items()} for _ in range(args.rounds)]
     print("\n| Five folds | Seconds | Octavo's share | Out-of-fold accuracy |\n|---|---|---|---|")
     for name in commands:

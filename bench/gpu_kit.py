@@ -1,4 +1,8 @@
-"""Makes a folder that runs device_report.py on a machine with no network: `python3 FOLDER`."""
+"""Makes a folder that runs device_report.py on a machine with no network: `python3 FOLDER`.
+
+It uses that machine's PyTorch, transformers and CUDA plugin, and draws its models at random. It
+holds a copy of the program, so make it again after you change the code.
+"""
 
 import argparse
 import shutil

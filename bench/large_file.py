@@ -1,4 +1,8 @@
-"""Times the way to the first step on a generated CSV of tweet-sized rows, and on a tenth of it."""
+"""Times the way to the first step on a generated CSV of tweet-sized rows, and on a tenth of it.
+
+The first command includes compiling, and the second finds its tokens and programs in the cache.
+Private memory leaves out the mapped files, which the system can drop.
+"""
 
 import argparse
 import csv
@@ -12,6 +16,7 @@ import time
 from pathlib import Path
 
 SHARES = {"negative": 0.1, "neutral": 0.7, "positive": 0.2}
+A_STEP = '{"event":"step"'
 
 
 def generate(tweets: Path, path: Path, rows: int) -> None:
@@ -78,8 +83,9 @@ def main() -> None:
             print(f"{rows:,} rows, {(folder / 'tweets.csv').stat().st_size / 1e6:,.0f} MB")
             job = [args.octavo, "train", "--model", args.model, f"--train={folder}/tweets.csv"]
             job += ["--balance", "upsample", "--platform", "cpu", "--devices", "8"]
+            job += ["--events", "/dev/stderr", "--progress", "off"]
             for turn in ("first", "second"):
-                figures = measure([*job, f"--out={folder / turn}"], folder / "cache", "step 1/")
+                figures = measure([*job, f"--out={folder / turn}"], folder / "cache", A_STEP)
                 print(f"  {turn:<7}{figures}", flush=True)
 
 

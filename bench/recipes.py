@@ -1,4 +1,9 @@
-"""Scores each recipe beside a run with no flags, on the jobs of defaults.py."""
+"""Scores each recipe beside a run with no flags, on the jobs of defaults.py.
+
+The sizes of fgm and awp, and LoRA's rate and targets, were chosen on six of those jobs with a
+fourth seed. The default model has two layers: it seldom overfits, and one new layer is half of it.
+The teacher's published figure leaves out intents, emotions, questions and endings, which are slow.
+"""
 
 import argparse
 import statistics

@@ -1,4 +1,7 @@
-"""Trains Trainer and Octavo alike on each task, and prints their scores after the last epoch."""
+"""Trains Trainer and Octavo alike on each task, and prints their scores after the last epoch.
+
+Trainer has its default random batches, and neither side is scored with a tuned threshold.
+"""
 
 import argparse
 import csv

@@ -1,4 +1,9 @@
-"""Checks Octavo's tokens against the references on every text of a folder, and times both."""
+"""Checks Octavo's tokens against the references on every text of a folder, and times both.
+
+Both sides use all cores and compute ids and offsets, and loading is left out. BERTweet is checked
+too if the folder has bertweet-tokenizer/bertweet.json, a public conversion of its vocabulary and
+merges.
+"""
 
 import argparse
 import csv

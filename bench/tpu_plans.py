@@ -1,4 +1,7 @@
-"""Compiles BERT-base's step for a TPU v5e-8, and prints the compiler's figures. No step runs."""
+"""Compiles BERT-base's step for a TPU v5e-8, and prints the compiler's figures. No step runs.
+
+Each figure is for one chip and step, in bf16.
+"""
 
 import argparse
 import json
