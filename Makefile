@@ -21,7 +21,8 @@ summary = python3 scripts/summary.py $(patsubst %,$(RESULTS)/%.xml,$1)
 QUICK := tests/tpu/test_operations.py $(addprefix tests/program/test_,train.py tasks.py qa.py \
   predict.py inspect.py resume.py::test_a_stopped_run_resumes_with_other_paths_and_times)
 
-.PHONY: build build-tests demo check test check-all wheel check-install check-tpu check-device \
+.PHONY: build build-tests demo check test check-all wheel check-install check-manual pictures \
+  check-tpu check-device \
   check-kills check-guards check-threads soak parity parity-small lint format build-sanitize \
   build-sanitize-short sanitize sanitize-short fuzz bench bench-latency bench-folds bench-module \
   bench-defaults bench-recipes bench-recipe-costs gpu-kit bench-gpu clean
@@ -43,7 +44,7 @@ demo: build
 	build/octavo predict --model build/demo/model --data examples/support/new.csv --out build/demo.csv
 	@cut -d, -f1 build/demo.csv | paste - examples/support/new.csv | expand -t 12
 
-# ---- The levels, which docs/checks.md describes. .ci/run is the one between `check` and `check-all`.
+# ---- The levels, which CONTRIBUTING.md describes. .ci/run is the one between `check` and `check-all`.
 
 check: build-tests
 	@scripts/setup.sh lint
@@ -51,7 +52,7 @@ check: build-tests
 	$(call ctest,release,unit)
 	$(call pytest,test,quick) --dist loadfile $(QUICK)
 	@$(call summary,unit quick) --left \
-	  "the other tests of the program, Python, the wheel, parity and sanitizers. .ci/run has them"
+	  "the other tests of the program, Python, the wheel, the manual, parity and sanitizers. .ci/run has them"
 
 test: build-tests
 	@scripts/setup.sh front gpu
@@ -64,8 +65,8 @@ test: build-tests
 # What CI does not run comes early, since it is the likeliest to have broken unseen.
 check-all: SLOW = --slow
 check-all: FUZZ_SECONDS = 60
-check-all: lint check-threads check-guards fuzz check-install parity test sanitize-short soak
-	@$(call summary,unit program python install parity unit-sanitized sanitized guards threads) \
+check-all: lint check-threads check-guards fuzz check-install check-manual parity test sanitize-short soak
+	@$(call summary,unit program python install manual parity unit-sanitized sanitized guards threads) \
 	  --left "check-device and bench-gpu, which need an accelerator; and sanitize, which repeats all the program's tests"
 
 # ---- Their parts
@@ -82,11 +83,26 @@ wheel: build
 	PATH="$(CURDIR)/.deps/front/bin:$$PATH" auditwheel repair --plat manylinux_2_35_x86_64 \
 	  --wheel-dir dist build/wheel/*.whl
 
-# The wheel, the notebook, the C++ package and the GPU's kit, outside the checkout. With GIT=1, a git
+# The wheel, the notebooks, the C++ package and the GPU's kit, outside the checkout. With GIT=1, a git
 # URL too.
 check-install: wheel
 	@scripts/setup.sh reference
 	$(call pytest,front,install) --dist loadfile $(if $(GIT),--slow,$(SLOW)) tests/install
+
+# Builds the manual into build/site, runs its commands, and opens the report in a browser.
+check-manual: build
+	@scripts/setup.sh manual gpu
+	.deps/reference/bin/mkdocs build --strict
+	$(call pytest,reference,manual) $(SLOW) tests/manual
+
+# Those of the README.
+pictures: build
+	@scripts/setup.sh manual
+	.deps/reference/bin/python scripts/speed_chart.py docs/performance.md >docs/images/speeds.svg
+	build/octavo train --model $(DEMO_MODEL) --train examples/support/train.csv \
+	  --valid examples/support/valid.csv --out build/pictures/run --overwrite >/dev/null
+	chromium --headless --no-sandbox --hide-scrollbars --window-size=1200,860 \
+	  --screenshot=docs/images/report.png build/pictures/run/report.html
 
 # Every family, task and slice on the TPU compiler. It needs no TPU.
 check-tpu: build-tests

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Installs what is missing for each named purpose: build, test, tpu, gpu, front, lint, sanitize,
-# reference, optimum or bench.
+# reference, optimum, manual or bench.
 # System packages come from apt, as root or through sudo. Everything else goes into .deps/.
 set -euo pipefail
 cd "$(dirname "$0")/.."
@@ -98,9 +98,13 @@ for purpose in "$@"; do
         huggingface_hub==0.36.2 requests==2.34.2 urllib3==2.8.1 certifi==2026.10.19.post1 \
         charset-normalizer==3.5.3
       ;;
+    manual)
+      system_packages chromium fonts-dejavu-core
+      python_environment manual reference
+      ;;
     bench) python_environment bench reference ;; # So that PyTorch is installed once.
     *)
-      echo "error: unknown purpose '$purpose'; choose from build, test, tpu, gpu, front, lint, sanitize, reference, optimum, bench" >&2
+      echo "error: unknown purpose '$purpose'; choose from build, test, tpu, gpu, front, lint, sanitize, reference, optimum, manual, bench" >&2
       exit 2
       ;;
   esac
