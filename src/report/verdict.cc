@@ -117,12 +117,17 @@ Html score_tiles(const Metrics& scores, const event::Appraisal* appraisal) {
 Html verdict(const History& run) {
   const Standing* main = main_standing(run);
   if (main == nullptr) return {};
-  Html score("{} is <b>{:.3f}</b>", main->metric, run.best->valid[main->metric]);
+  const double value = run.best->valid[main->metric];
+  Html score("{} is <b>{:.3f}</b>", main->metric, value);
   if (main->margin) score += Html("&nbsp;&plusmn;&nbsp;{:.3f}", *main->margin);
   if (main->prior) score += Html(", where the prior has {:.3f}", *main->prior);
   std::string_view judgement = "has too few rows to be judged by";
   if (const std::optional<bool> is_good = run.appraisal()->beats_prior) {
     judgement = *is_good ? "has learnt from the texts" : "is no better than a guess";
+    // Its loss falls before any of its answers changes.
+    if (*is_good && value == main->prior.value_or(0)) {
+      judgement = "has begun to learn, but still answers no better than a guess";
+    }
   }
   return Html(R"(<p class="verdict">The model {}. Its {}.</p>)", judgement, score);
 }

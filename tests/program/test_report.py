@@ -161,6 +161,13 @@ def test_the_next_steps_follow_from_the_run(toy, tuned, stopped, tmp_path):
     assert "More epochs will not help" in steps(long)
 
 
+def test_a_tagger_that_finds_nothing_yet_is_not_praised(tmp_path):
+    job = {"train": TRAIN.with_name("entities.conll"), "valid_fraction": 0.25, "epochs": 3}
+    run = train(TINY, tmp_path, **job)
+    assert run.summary["valid"]["f1"] == 0
+    assert "has begun to learn, but still answers no better" in page_of(run).text
+
+
 def test_folds_have_their_joint_scores(toy, tmp_path):
     run = train(toy, tmp_path, folds=2, max_steps=2)
     written = page_of(run)
