@@ -10,6 +10,10 @@ double score_from_json(const Json& json) {
   return json.is_number() ? json.get<double>() : kUndefined;
 }
 
+int64_t count_from_json(const Json& json) {
+  return json.is_number_integer() ? json.get<int64_t>() : 0;
+}
+
 Json metrics_to_json(const Metrics& metrics) {
   Json json = {{"count", metrics.count}};
   for (const auto& [name, value] : metrics.values) json[name] = score_to_json(value);
@@ -17,7 +21,7 @@ Json metrics_to_json(const Metrics& metrics) {
 }
 
 Metrics metrics_from_json(const Json& json) {
-  Metrics metrics{.count = json.value("count", int64_t{0})};
+  Metrics metrics{.count = count_from_json(json.value("count", Json()))};
   for (const auto& item : json.items()) {
     const std::string& name = item.key();
     if (name == "count" || name == "confusion" || item.value().is_object()) continue;
@@ -78,7 +82,7 @@ void from_json(const Json& json, Scores& scores) {
     for (size_t actual = 0; actual < classes.size(); ++actual) {
       const Json& counts = json.at("confusion").at(actual);
       std::vector<int64_t>& row = confusion.emplace_back();
-      while (row.size() < classes.size()) row.push_back(counts.at(row.size()));
+      while (row.size() < classes.size()) row.push_back(count_from_json(counts.at(row.size())));
     }
   }
 }

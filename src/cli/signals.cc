@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <array>
+#include <bit>
 #include <chrono>
 #include <csignal>
 #include <cstdlib>
@@ -64,17 +65,22 @@ void on_interrupt(int signal) {
   static_cast<void>(std::raise(signal));
 }
 
-void on_crash(int signal) {
-  AtomicFile::abandon_all();
-  say({"error: ", signal == SIGABRT ? "aborted" : "crashed", " while ", last_words});
+// Of threads that fail at once, the first speaks, and the others give it time to.
+[[noreturn]] void die(const char* how) {
+  static std::atomic<bool> is_dying = false;
+  if (is_dying.exchange(true)) {
+    ::sleep(5);
+  } else {
+    AtomicFile::abandon_all();
+    say({"error: ", how, " while ", last_words});
+  }
   std::_Exit(kFailed);
 }
 
+void on_crash(int signal) { die(signal == SIGABRT ? "aborted" : "crashed"); }
+
 void on_exit_call() {
-  if (*last_words == '\0') return;
-  AtomicFile::abandon_all();
-  say({"error: a library ended the process while ", last_words});
-  std::_Exit(kFailed);
+  if (*last_words != '\0') die("a library ended the process");
 }
 
 void install(int signal, void (*handler)(int)) {
@@ -108,8 +114,10 @@ void stop_at_signals(Events& events) {
 void set_last_words(std::string_view situation) {
   // Two, so that a handler never reads the one that is being written.
   static std::array<std::array<char, 2048>, 2> texts;
-  static const int registered = std::atexit(on_exit_call);
-  static_cast<void>(registered);
+  // Again and ever more rarely, so that `exit` calls it before it destroys the statics that were
+  // made since, which other threads may still be using.
+  static uint64_t calls = 0;
+  if (std::has_single_bit(++calls)) static_cast<void>(std::atexit(on_exit_call));
   auto& spare = texts[last_words == texts[0].data() ? 1 : 0];
   spare[situation.copy(spare.data(), spare.size() - 1)] = '\0';
   last_words = spare.data();
