@@ -253,6 +253,13 @@ TEST_F(DamagedCheckpoint, ANewerVersionIsNotDamage) {
   EXPECT_THAT([&] { checkpoints_.load(Events()); }, fails_with("has version 3 of the format"));
 }
 
+TEST(DamagedScores, ACountThatIsNoWholeNumberIsZero) {
+  const Scores scores =
+      Json::parse(R"({"count": 1e99, "classes": {"a": {}}, "confusion": [[1e99]]})");
+  EXPECT_EQ(scores.count, 0);
+  EXPECT_EQ(Json(scores).at("confusion").dump(), "[[0]]");
+}
+
 TEST_F(DamagedCheckpoint, AScoreThatIsNoNumberRanksLast) {
   for (const std::string scores : {"{}", R"({"loss": null})", R"({"loss": 1, "f1": "x"})"}) {
     write(1, state_with(R"("kept": [{"step": 1, "thresholds": [], "scores": )" + scores + "}]"));
