@@ -112,7 +112,7 @@ def test_a_step_is_not_planned_to_the_last_byte(roomy, deep):
 def test_layers_are_recomputed_if_one_row_is_too_much(roomy, deep, tmp_path):
     flags = {"devices": 2, "layers": "loop", **ON_TPU, **FEW_STEPS}
     one_row = plan(deep, micro_batch_tokens=128, recompute="off", **flags)["device_memory_bytes"]
-    run = with_memory(deep, tmp_path / "run", one_row, {"FAKE_TPU_GPU": "NVIDIA L4"})
+    run = with_memory(deep, tmp_path / "run", one_row, {"FAKE_TPU_GPU": "NVIDIA L4"}, layers="loop")
     assert strategy(run)["recompute"]
     assert "with each layer computed twice" in run.stderr
     expect_the_same_run(run, roomy)
