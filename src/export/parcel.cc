@@ -9,7 +9,6 @@
 #include "job/export_record.h"
 #include "models/module_head.h"
 #include "models/sentence_modules.h"
-#include "text/tokenizer_config.h"
 
 namespace octavo {
 namespace {
@@ -93,18 +92,9 @@ Named<std::string> cleaned_configs(const fs::path& folder, const Names& names,
     }
   }
   if (!base.empty()) configs[kAdapterConfigFile][kAdapterBase] = base;
-  const auto is_changed = [&](const std::string& name) {
-    return configs[name] != read_json(folder / name);
-  };
-  const auto text_of = [&](const std::string& name) { return configs[name].dump(2) + "\n"; };
-  // Whoever downloads the model would otherwise be told that its tokenizer is damaged.
-  if (ExportRecord(folder).vouches_for(folder / kTokenizerConfigFile) &&
-      is_changed(kTokenizerConfigFile)) {
-    record_text(configs[kConfigFile], kTokenizerConfigFile, text_of(kTokenizerConfigFile));
-  }
   Named<std::string> texts;
   for (const std::string& name : configs.names()) {
-    if (is_changed(name)) texts.add(name, text_of(name));
+    if (configs[name] != read_json(folder / name)) texts.add(name, configs[name].dump(2) + "\n");
   }
   return texts;
 }

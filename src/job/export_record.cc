@@ -51,12 +51,6 @@ void seal_export(const fs::path& folder, Json config) {
   write_json(folder / kConfigFile, config);
 }
 
-void record_text(Json& config, const std::string& name, std::string_view text) {
-  config[kListedFiles][name] = Hash().add(text).hex();
-  const std::string own = checksum_of_config(config);
-  config[kListedFiles][kConfigFile] = own;
-}
-
 void record_adapter(Json& config, const fs::path& adapter) {
   config["octavo"]["adapter"] = checksum_of(adapter);
 }

@@ -10,9 +10,6 @@ constexpr const char* kCardFile = "README.md";
 // Writes `config` into `folder`, with a checksum of itself and of each file that is there.
 void seal_export(const fs::path& folder, Json config);
 
-// Makes a sealed config vouch for another text of one of its files.
-void record_text(Json& config, const std::string& name, std::string_view text);
-
 // Puts the checksum of its adapter, which lies elsewhere, into a model's config.
 void record_adapter(Json& config, const fs::path& adapter);
 

@@ -92,11 +92,11 @@ void Submission::check(const Task& task, const Dataset& data, const Events& even
   const TaskSpec& spec = task.spec();
   const std::vector<Json::json_pointer> filled = sources(task, data);
   if (spec.is_binary() && filled.size() == 2 && !wants_labels_) {
-    const std::string name = sample_.path();
-    events.note(holds_classes(spec)
-                    ? name +
-                          " holds classes, so it gets classes; for probabilities, fill it with 0.5"
-                    : name + " gets the probability of " + quote(filled[1 - id_].back()));
+    const std::string gets =
+        holds_classes(spec)
+            ? "holds classes, so it gets classes; for probabilities, fill it with 0.5"
+            : "gets the probability of " + quote(filled[1 - id_].back());
+    events.note(sample_.path().string() + " " + gets);
   }
   match(data, [](std::optional<int64_t>, const std::string&) {});
 }
