@@ -46,6 +46,10 @@ BY_VALUE = {
 BY_TYPE = {"switch": "bool", "integer": "int", "number": "float", "text": "str"}
 
 
+def keyword(flag: dict[str, Any]) -> str:
+    return str(flag["name"]).replace("-", "_")
+
+
 def annotation(flag: dict[str, Any]) -> str:
     if flag["name"] == "model" and not flag["repeats"]:
         return "Model"
@@ -64,6 +68,8 @@ def annotation(flag: dict[str, Any]) -> str:
 def source(described: dict[str, Any]) -> str:
     [tasks] = (flag["choices"] for flag in described["commands"]["train"] if flag["name"] == "task")
     text = HEAD + "Task = Literal[\n" + "".join(f'    "{name}",\n' for name in tasks) + "]\n"
+    joined = {keyword(flag) for flag in described["commands"]["train"] if flag["commas"]}
+    text += f"WITH_COMMAS = {json.dumps(sorted(joined))}  # A list goes as one word.\n"
     text += "\n\nclass TrainerArguments(TypedDict, total=False):\n"
     text += "".join(f"    {name}: Any\n" for name in sorted([*described["trainer"], "peft_config"]))
     for command in COMMANDS:
@@ -73,7 +79,7 @@ def source(described: dict[str, Any]) -> str:
         text += f"\n\nclass {command.title()}({base}, total=False):\n"
         for flag in (described["commands"] | described["hidden"])[command]:
             if flag["name"] not in OWN and (command, flag["name"]) != ("serve", "model"):
-                text += f"    {flag['name'].replace('-', '_')}: {annotation(flag)} | None\n"
+                text += f"    {keyword(flag)}: {annotation(flag)} | None\n"
     return text
 
 

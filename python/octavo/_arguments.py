@@ -6,7 +6,7 @@ import os
 from collections.abc import Callable, Collection, Mapping
 from typing import IO, Any
 
-from octavo import _frames, _peft
+from octavo import _frames, _options, _peft
 from octavo._errors import InputError
 
 DATA = {"train", "valid", "test", "data", "like", "train_dataset", "eval_dataset"}
@@ -32,7 +32,7 @@ class Arguments:
                 flags += [f"--sweep={key}={listed(values)}" for key, values in value.items()]
                 continue
             words = self.data_words(name, value) if name in DATA else words_of(value)
-            if name in ("label", "choices", "only_folds") and words:
+            if name in _options.WITH_COMMAS and words:
                 words = [",".join(words)]
             flags += [f"--{name}={word}" for word in words]
         return flags

@@ -19,6 +19,7 @@ Task = Literal[
     "mlm",
     "embed",
 ]
+WITH_COMMAS = ["choices", "label", "only_folds"]  # A list goes as one word.
 
 
 class TrainerArguments(TypedDict, total=False):

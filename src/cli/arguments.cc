@@ -6,6 +6,7 @@
 #include "base/error.h"
 #include "base/lists.h"
 #include "base/system.h"
+#include "cli/flags.h"
 
 namespace octavo {
 namespace {
@@ -77,9 +78,9 @@ class Resolver {
         }
         const Argument argument = renamed(written);
         if (is_overridden(argument, above)) continue;
-        const std::string& name = argument.name;
-        const bool has_commas = name == "label" || name == "choices" || name == "only-folds";
-        if (has_commas && !arguments.empty() && arguments.back().name == name) {
+        const CLI::Option* flag = find(argument.name);
+        const bool goes_on = !arguments.empty() && arguments.back().name == argument.name;
+        if (goes_on && flag != nullptr && takes_commas(*flag)) {
           *arguments.back().value += "," + *argument.value;
         } else {
           arguments.push_back(argument);

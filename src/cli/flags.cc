@@ -59,4 +59,9 @@ void add_paths(CLI::App& command, const std::string& name, Paths& paths, const s
   checked_as(value::path(name), command.add_option(name, paths, help))->required();
 }
 
+// Its value is shown as N[,N..]. One that may be repeated, as --lora-targets, needs no commas.
+bool takes_commas(const CLI::Option& flag) {
+  return flag.get_option_text().ends_with("..]") && flag.get_expected_max() == 1;
+}
+
 }  // namespace octavo

@@ -80,6 +80,7 @@ Json describe_flags(const CLI::App& app) {
                        {"value", or_null(shown)},
                        {"choices", has_choices ? Json(split_at(shown, "|")) : Json()},
                        {"repeats", flag->get_expected_max() > 1},
+                       {"commas", takes_commas(*flag)},
                        {"heading", flag->get_group()},
                        {"help", flag->get_description()}});
     }
