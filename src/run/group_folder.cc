@@ -23,14 +23,25 @@ constexpr const char* kResults[] = {"summary.json",
                                     "predictions/test.estimates.jsonl",
                                     "predictions/submission.csv"};
 
+// As when they were copied there from several machines.
+bool has_only_folds(const fs::path& folder) {
+  return fs::is_directory(folder) && fold_folders(folder).size() == entries_of(folder).size();
+}
+
 }  // namespace
 
-const GroupKind kFoldsGroup{"octavo-folds", "folds",
-                            "pass the same --folds to go on with them, or ", fold_folder,
-                            Folds::kMost};
-const GroupKind kSweepGroup{kSweepFormat, "a sweep", "pass the same --sweep to go on with it, or ",
-                            trial_folder, Trial::kMost};
-const GroupKind kBlendGroup{"octavo-blend", "a blend"};
+const GroupKind kFoldsGroup{.format = "octavo-folds",
+                            .holds = "folds",
+                            .way_on = "pass the same --folds to go on with them, or ",
+                            .member = fold_folder,
+                            .most_members = Folds::kMost,
+                            .is_gathered_in = has_only_folds};
+const GroupKind kSweepGroup{.format = kSweepFormat,
+                            .holds = "a sweep",
+                            .way_on = "pass the same --sweep to go on with it, or ",
+                            .member = trial_folder,
+                            .most_members = Trial::kMost};
+const GroupKind kBlendGroup{.format = "octavo-blend", .holds = "a blend"};
 
 const GroupKind* group_in(const fs::path& folder) {
   const Json record = read_json_or_null(folder / "run.json");
@@ -45,11 +56,8 @@ const GroupKind* group_in(const fs::path& folder) {
 GroupFolder::GroupFolder(const GroupKind& kind, fs::path path, const Paths& inputs)
     : kind_(kind), path_(std::move(path)) {
   if (fs::is_directory(path_)) lock_run(lock_.emplace(path_, O_RDONLY), /*is_reader=*/false);
-  const auto has_only_folds = [&] {  // As when they were copied here from several machines.
-    return &kind == &kFoldsGroup && fs::is_directory(path_) &&
-           fold_folders(path_).size() == entries_of(path_).size();
-  };
-  if (!is_unused(path_) && group_in(path_) != &kind && !has_only_folds()) {
+  const bool is_gathered = kind.is_gathered_in != nullptr && kind.is_gathered_in(path_);
+  if (!is_unused(path_) && group_in(path_) != &kind && !is_gathered) {
     throw InputError("{} holds something other than {}\ngive --out a new or empty folder",
                      path_.string(), kind.holds);
   }

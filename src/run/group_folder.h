@@ -13,6 +13,8 @@ struct GroupKind {
   const char* way_on = "";
   fs::path (*member)(const fs::path& whole, int index) = nullptr;
   int most_members = 0;
+  // Whether a folder without a run.json still counts as this kind.
+  bool (*is_gathered_in)(const fs::path& folder) = nullptr;
 };
 
 extern const GroupKind kFoldsGroup, kSweepGroup, kBlendGroup;
