@@ -119,8 +119,8 @@ MetricInfo Job::best_by(const std::optional<Scores>& scores) const {
     name =
         scores && !scores->values.empty() ? scores->values.begin()->first : settings.caller.metric;
   }
-  const auto known = std::ranges::find(task.metrics, name, &MetricInfo::name);
-  return known != task.metrics.end() ? *known : MetricInfo{name, names_an_error(name)};
+  const MetricInfo* known = task.metric(name);
+  return known != nullptr ? *known : MetricInfo{name, names_an_error(name)};
 }
 
 }  // namespace octavo

@@ -60,6 +60,28 @@ LargeVector<int64_t> sampled_rows(const Task& task, const Split& split) {
   return some;
 }
 
+// Where the prior is one answer for a whole text, it has every metric. Otherwise it has a loss.
+Named<double> priors_metrics(const Task& task, const Split& split, Rows rows) {
+  Prior prior = task.prior(split, equal_weight);
+  Named<double> metrics{{"loss", prior.loss}};
+  if (!task.spec().info->is_of_whole_texts() || std::ssize(prior.outputs) != task.value_count()) {
+    return metrics;
+  }
+  task.activate(prior.outputs);
+  Estimates guesses{{split.data.rows(), task.value_count()}};
+  for (const int64_t row : rows) std::ranges::copy(prior.outputs, guesses.values[row].begin());
+  TaskSpec untuned = task.spec();
+  untuned.thresholds.clear();
+  return make_task(untuned)->metrics(split, guesses, rows);
+}
+
+std::optional<double> finite_value(const Named<double>& values, const std::string& name) {
+  return values.contains(name) && std::isfinite(values[name]) ? std::optional(values[name])
+                                                              : std::nullopt;
+}
+
+}  // namespace
+
 // By the jackknife, which leaves out one of twenty groups at a time. Copies of a text tell no more
 // than one, so they are in one group.
 Named<double> margins(const Task& task, const Split& split, const Estimates& estimates, Rows rows) {
@@ -89,28 +111,6 @@ Named<double> margins(const Task& task, const Split& split, const Estimates& est
   }
   return margins;
 }
-
-// Where the prior is one answer for a whole text, it has every metric. Otherwise it has a loss.
-Named<double> priors_metrics(const Task& task, const Split& split, Rows rows) {
-  Prior prior = task.prior(split, equal_weight);
-  Named<double> metrics{{"loss", prior.loss}};
-  if (!task.spec().info->is_of_whole_texts() || std::ssize(prior.outputs) != task.value_count()) {
-    return metrics;
-  }
-  task.activate(prior.outputs);
-  Estimates guesses{{split.data.rows(), task.value_count()}};
-  for (const int64_t row : rows) std::ranges::copy(prior.outputs, guesses.values[row].begin());
-  TaskSpec untuned = task.spec();
-  untuned.thresholds.clear();
-  return make_task(untuned)->metrics(split, guesses, rows);
-}
-
-std::optional<double> finite_value(const Named<double>& values, const std::string& name) {
-  return values.contains(name) && std::isfinite(values[name]) ? std::optional(values[name])
-                                                              : std::nullopt;
-}
-
-}  // namespace
 
 event::Appraisal appraise(const Task& task, const Split& split, const Estimates& estimates,
                           const Scores& scores) {

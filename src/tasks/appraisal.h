@@ -5,6 +5,10 @@
 
 namespace octavo {
 
+// Half of each metric's interval of 95% on the split, as some of its rows tell. A metric that no
+// rows change has none.
+Named<double> margins(const Task& task, const Split& split, const Estimates& estimates, Rows rows);
+
 // `scores` are those of `estimates`. Of a large split it takes a sample.
 event::Appraisal appraise(const Task& task, const Split& split, const Estimates& estimates,
                           const Scores& scores);

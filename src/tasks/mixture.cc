@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "tasks/appraisal.h"
 #include "tasks/labels.h"
 
 namespace octavo {
@@ -109,6 +110,36 @@ std::vector<double> Mixture::fit(const Task& task, const Split& split, Rows rows
     if (before - now <= kLeastGain * before) break;
   }
   return weights;
+}
+
+std::optional<size_t> Mixture::clear_winner(const Task& task, const Split& split, Rows rows,
+                                            std::span<const double> weights,
+                                            std::string_view metric) const {
+  const TaskInfo& info = *task.spec().info;
+  const MetricInfo* judge = info.metric(metric.empty() ? info.best_by : metric);
+  if (judge == nullptr || judge->is_lower_better) return std::nullopt;  // Such follow the loss.
+  const auto tuned_for = [&](const Estimates& estimates) {
+    TaskSpec spec = task.spec();
+    spec.thresholds = task.tuned(split, estimates, rows, metric);
+    return make_task(spec);
+  };
+  const auto judged = [&](const Named<double>& all) {
+    return all.contains(judge->name) && std::isfinite(all[judge->name]) ? all[judge->name] : 0;
+  };
+  const auto score_of = [&](const Estimates& estimates) {
+    return judged(tuned_for(estimates)->metrics(split, estimates, rows));
+  };
+  const auto margin_of = [&](const Estimates& estimates) {
+    return judged(margins(*tuned_for(estimates), split, estimates, rows));
+  };
+
+  const Estimates mixed = mix(weights, all_rows(split));
+  std::vector<double> scores;
+  for (const Estimates* member : members_) scores.push_back(score_of(*member));
+  const size_t best = std::ranges::max_element(scores) - scores.begin();
+  const double lead = scores[best] - score_of(mixed);
+  const bool is_clear = lead > 0 && lead > std::hypot(margin_of(*members_[best]), margin_of(mixed));
+  return is_clear ? std::optional(best) : std::nullopt;
 }
 
 Estimates Mixture::mix(std::span<const double> weights, Rows rows) const {

@@ -19,6 +19,11 @@ class Mixture {
   // The weights that give some rows of a labelled split the least loss. None is below 0, and their
   // sum is 1.
   std::vector<double> fit(const Task& task, const Split& split, Rows rows) const;
+  // The member, if any, that alone beats those weights on a metric by more than chance would. The
+  // loss can overlook one that is right but timid.
+  std::optional<size_t> clear_winner(const Task& task, const Split& split, Rows rows,
+                                     std::span<const double> weights,
+                                     std::string_view metric) const;
   // A row for each of `rows`.
   Estimates mix(std::span<const double> weights, Rows rows) const;
 

@@ -15,9 +15,7 @@ const TaskInfo* find_task(std::string_view name) {
 const TaskInfo* find_task(const Metrics& metrics) {
   const TaskInfo* closest = nullptr;
   for (const TaskInfo* task : task_table()) {
-    const auto is_listed = [&](const std::string& name) {
-      return std::ranges::count(task->metrics, name, &MetricInfo::name) > 0;
-    };
+    const auto is_listed = [&](const std::string& name) { return task->metric(name) != nullptr; };
     const bool is_closer = closest == nullptr || task->metrics.size() < closest->metrics.size();
     if (is_closer && std::ranges::all_of(metrics.values.names(), is_listed)) closest = task;
   }

@@ -64,6 +64,11 @@ struct TaskInfo {
   // Whether it gives each text a label or a number, as a head or a loss of the user's own must.
   bool is_of_whole_texts() const { return head == HeadKind::kText; }
   bool takes(std::string_view flag) const { return std::ranges::count(flags, flag) > 0; }
+  // Null for one of the user's own.
+  const MetricInfo* metric(std::string_view wanted) const {
+    const auto found = std::ranges::find(metrics, wanted, &MetricInfo::name);
+    return found == metrics.end() ? nullptr : &*found;
+  }
 };
 
 // Those of tasks/table.h. A test may add its own.

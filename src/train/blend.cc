@@ -171,13 +171,23 @@ Blend blend(const BlendOptions& options, const Events& events) {
   // No row has a say in the weights that it is scored by.
   const std::unique_ptr<Task> task = make_task(blended.task);
   const Split& train = *blended.train.rows;
+  const auto weights_by = [&](Rows rows, const Events& told) {
+    std::vector<double> weights = on_train.fit(*task, train, rows);
+    if (const auto winner = on_train.clear_winner(*task, train, rows, weights, blended.metric)) {
+      std::ranges::fill(weights, 0);
+      weights[*winner] = 1;
+      told.note(fmt::format("{} alone scores clearly better than the mix with the least loss",
+                            folders[*winner].string()));
+    }
+    return weights;
+  };
   for (int fold = 0; fold < blended.fold_count(); ++fold) {
     const LargeVector<int64_t> held_out = blended.rows_where(fold, true);
-    const std::vector<double> weights = on_train.fit(*task, train, blended.rows_where(fold, false));
+    const std::vector<double> weights = weights_by(blended.rows_where(fold, false), Events());
     place_rows(on_train.mix(weights, held_out), held_out, train.data.rows(),
                blended.train.estimates);
   }
-  summary.weights = on_train.fit(*task, train, all_rows(train));
+  summary.weights = weights_by(all_rows(train), events);
   if (blended.test) {
     blended.test->estimates = on_test.mix(summary.weights, all_rows(*blended.test->rows));
   }

@@ -78,6 +78,26 @@ def test_the_weights_are_the_best_and_the_score_is_cross_fitted(sweep, tmp_path)
     np.testing.assert_allclose(table(tmp_path, "test"), np.tensordot(weights, tests, 1))
 
 
+@pytest.mark.parametrize(("wrong_in", "is_clear"), [(5, True), (120, False)])
+def test_a_timid_run_has_all_the_weight_if_it_is_clearly_better(
+    sweep, tmp_path, wrong_in, is_clear
+):
+    actual = np.array([CLASSES.index(row["label"]) for row in read_csv(TRAIN)])
+    rows = np.arange(len(actual))
+    answers = np.where(rows % wrong_in, actual, (actual + 1) % 4)
+    members = {"bold": 0.05 + 0.8 * np.eye(4)[answers], "timid": 0.24 + 0.04 * np.eye(4)[actual]}
+    for name, values in members.items():
+        shutil.copytree(sweep.folder / "trial-1", tmp_path / name)
+        lines = [json.dumps({"values": row}) + "\n" for row in values.tolist()]
+        (tmp_path / name / "predictions/oof.estimates.jsonl").write_text("".join(lines))
+    least = best_weights(np.array([*members.values()]), lambda p: -np.log(p[rows, actual]).mean())
+    assert least[0] > 0.8
+    result = blend(*(tmp_path / name for name in members), out=tmp_path / "b")
+    assert result.summary["weights"] == pytest.approx([0, 1] if is_clear else least, abs=2e-3)
+    assert (result.summary["oof"]["accuracy"] == 1) == is_clear
+    assert ("timid alone scores clearly better" in result.stderr) == is_clear
+
+
 def test_a_submission_takes_its_ids_from_the_test_file(sweep, tmp_path):
     rows = [(f"k{i}", 0, 0, 0, 0) for i in reversed(range(60))]
     flags = {"like": write_csv(tmp_path / "s.csv", ["key", *CLASSES], rows), "out": tmp_path / "b"}
