@@ -1,4 +1,5 @@
 #include "report/history.h"
+#include "report/words.h"
 
 namespace octavo {
 
@@ -65,6 +66,10 @@ void History::add(const event::Evaluation& evaluation) {
     if (!valid.contains(metric)) valid.add(metric, {});
     valid[metric].add(evaluation.step, value);
   }
+}
+
+const TaskInfo* History::task() const {
+  return find_task(value_in_words(start.settings.at("task")));
 }
 
 Timing History::seconds() const {

@@ -3,6 +3,7 @@
 
 #include "base/events.h"
 #include "report/chart.h"
+#include "tasks/task_spec.h"
 
 namespace octavo {
 
@@ -14,6 +15,7 @@ struct History {  // NOLINT(bugprone-exception-escape): Json's own destructor al
 
   int64_t steps() const { return fitted_steps.value_or(start.steps()); }
   Timing seconds() const;
+  const TaskInfo* task() const;  // Null if this program has none of that name.
   // That of the best model. An earlier release's run has none.
   const event::Appraisal* appraisal() const {
     return best && appraisal_ && appraisal_->step == best->step ? &*appraisal_ : nullptr;

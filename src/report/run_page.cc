@@ -7,7 +7,6 @@
 #include "report/pages.h"
 #include "report/verdict.h"
 #include "report/words.h"
-#include "tasks/task_spec.h"
 
 namespace octavo {
 namespace {
@@ -173,7 +172,7 @@ Html wrong_entities(const WrongRow& row) {
 
 Html worst_mistakes(const History& run) {
   if (!run.mistakes || run.mistakes->step != run.best->step) return {};
-  const TaskInfo* task = find_task(value_in_words(run.start.settings.at("task")));
+  const TaskInfo* task = run.task();
   const bool is_number = task != nullptr && task->has_numbers;
   const auto label = [](const std::string& text) {
     return text.empty() ? Html("<i>none</i>") : Html("<b><bdi>{}</bdi></b>", text);

@@ -13,6 +13,16 @@ const Standing* find_standing(const event::Appraisal* appraisal, std::string_vie
   return found == appraisal->standings.end() ? nullptr : &*found;
 }
 
+// Whether it leads the prior's score, or 0 where that is unknown, by more than its margin. A loss
+// can fall long before the answers improve.
+bool is_clearly_ahead(const History& run, const Standing& standing) {
+  const TaskInfo* task = run.task();
+  const MetricInfo* metric = task != nullptr ? task->metric(standing.metric) : nullptr;
+  if (metric == nullptr || metric->is_lower_better) return true;  // Such a one follows the loss.
+  return run.best->valid[standing.metric] - standing.margin.value_or(0) >
+         standing.prior.value_or(0);
+}
+
 // By the last third of the validation losses, and by their lowest.
 Html advice_on_length(const History& run) {
   if (!run.valid.contains("loss") || run.end->status != RunStatus::kDone) return {};
@@ -124,9 +134,8 @@ Html verdict(const History& run) {
   std::string_view judgement = "has too few rows to be judged by";
   if (const std::optional<bool> is_good = run.appraisal()->beats_prior) {
     judgement = *is_good ? "has learnt from the texts" : "is no better than a guess";
-    // Its loss falls before any of its answers changes.
-    if (*is_good && value == main->prior.value_or(0)) {
-      judgement = "has begun to learn, but still answers no better than a guess";
+    if (*is_good && !is_clearly_ahead(run, *main)) {
+      judgement = "has begun to learn, but does not yet answer clearly better than a guess";
     }
   }
   return Html(R"(<p class="verdict">The model {}. Its {}.</p>)", judgement, score);

@@ -165,7 +165,7 @@ def test_a_tagger_that_finds_nothing_yet_is_not_praised(tmp_path):
     job = {"train": TRAIN.with_name("entities.conll"), "valid_fraction": 0.25, "epochs": 3}
     run = train(TINY, tmp_path, **job)
     assert run.summary["valid"]["f1"] == 0
-    assert "has begun to learn, but still answers no better" in page_of(run).text
+    assert "has begun to learn, but does not yet answer clearly better" in page_of(run).text
 
 
 def test_folds_have_their_joint_scores(toy, tmp_path):
