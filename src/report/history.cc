@@ -1,4 +1,5 @@
 #include "report/history.h"
+
 #include "report/words.h"
 
 namespace octavo {
