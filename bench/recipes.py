@@ -2,7 +2,6 @@
 
 The sizes of fgm and awp, and LoRA's rate and targets, were chosen on six of those jobs with a
 fourth seed. The default model has two layers: it seldom overfits, and one new layer is half of it.
-The teacher's published figure leaves out intents, emotions, questions and endings, which are slow.
 """
 
 import argparse
