@@ -75,12 +75,12 @@ Named<double> priors_metrics(const Task& task, const Split& split, Rows rows) {
   return make_task(untuned)->metrics(split, guesses, rows);
 }
 
-std::optional<double> finite_value(const Named<double>& values, const std::string& name) {
+}  // namespace
+
+std::optional<double> finite_value(const Named<double>& values, std::string_view name) {
   return values.contains(name) && std::isfinite(values[name]) ? std::optional(values[name])
                                                               : std::nullopt;
 }
-
-}  // namespace
 
 // By the jackknife, which leaves out one of twenty groups at a time. Copies of a text tell no more
 // than one, so they are in one group.

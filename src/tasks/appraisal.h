@@ -5,6 +5,9 @@
 
 namespace octavo {
 
+// Nothing for a metric that is missing or undefined.
+std::optional<double> finite_value(const Named<double>& values, std::string_view name);
+
 // Half of each metric's interval of 95% on the split, as some of its rows tell. A metric that no
 // rows change has none.
 Named<double> margins(const Task& task, const Split& split, const Estimates& estimates, Rows rows);

@@ -124,7 +124,7 @@ std::optional<size_t> Mixture::clear_winner(const Task& task, const Split& split
     return make_task(spec);
   };
   const auto judged = [&](const Named<double>& all) {
-    return all.contains(judge->name) && std::isfinite(all[judge->name]) ? all[judge->name] : 0;
+    return finite_value(all, judge->name).value_or(0);
   };
   const auto score_of = [&](const Estimates& estimates) {
     return judged(tuned_for(estimates)->metrics(split, estimates, rows));
