@@ -36,6 +36,13 @@ Split hold_out(Split& train, const Task& task, double fraction, bool parts_copie
     is_picked = pick_stratified_groups(strata, first_copies(train.data), wanted, random);
   }
   const int64_t picked = std::count(is_picked.begin(), is_picked.end(), true);
+  if (picked == 0 && task.spec().info->labels_a_row == LabelsARow::kOne &&
+      std::ranges::max(task.label_counts(train)) == 1) {
+    throw InputError(
+        "{} has one row of each class, so none can be set aside\n"
+        "name the column of labels with --label, add rows, or leave out --valid-fraction",
+        train.data.name);
+  }
   if (picked == 0) {
     throw InputError("{} has too few {} to set any aside\nadd more, or leave out --valid-fraction",
                      train.data.name, has_groups ? "contexts" : "different texts");

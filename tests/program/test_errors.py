@@ -71,6 +71,18 @@ def test_a_wrong_flag(refused, flags, cause, cure):
     refused(cause, cure, **flags)
 
 
+@pytest.mark.parametrize(
+    ("texts", "labels", "cause", "cure"),
+    [
+        ("abcd", "wxyz", "one row of each class", "--label"),
+        ("aaaa", "xxyy", "too few different texts", "add more"),
+    ],
+)
+def test_no_row_can_be_set_aside(refused, tmp_path, texts, labels, cause, cure):
+    data = write_csv(tmp_path / "d.csv", ["text", "label"], zip(texts, labels, strict=True))
+    refused(cause, cure, train=data, valid_fraction=0.25)
+
+
 def test_more_devices_than_exist(refused):
     most = json.loads(octavo("devices", json=True).stdout)["available"]
     cause = f"--devices 4096 is more than the {most}"
