@@ -8,6 +8,13 @@ import pytest
 
 from clock import Clock
 
+# Compiling takes most of a small test's time. XLA's older code generator needs no MLIR.
+QUICK_COMPILES = [
+    "--xla_backend_optimization_level=0",
+    "--xla_cpu_use_fusion_emitters=false",
+    "--xla_cpu_parallel_codegen_split_count=2",
+]
+
 
 def pytest_addoption(parser):
     parser.addoption("--slow", action="store_true", help="run the tests marked slow too")
@@ -21,8 +28,8 @@ def pytest_configure(config):
     os.environ["OCTAVO_CACHE"] = str(Path(folder.name) / "cache")
     os.environ.setdefault("OCTAVO_SYSROOT", str(Path(folder.name) / "root"))
     os.environ["TPU_SKIP_MDS_QUERY"] = "1"
-    if not config.getoption("slow"):  # Optimising a small model's code takes most of a test's time.
-        os.environ["XLA_FLAGS"] = "--xla_backend_optimization_level=0"
+    if not config.getoption("slow"):
+        os.environ["XLA_FLAGS"] = " ".join(QUICK_COMPILES)
 
 
 def pytest_runtest_setup(item):

@@ -29,7 +29,7 @@ def compile_kernel(source, architecture):
 
 
 @pytest.mark.parametrize(("target", "architecture"), [("t4", "sm_75"), ("a100", "sm_80")])
-def test_every_kernel_compiles_without_a_warning(tmp_path, target, architecture):
+def test_every_kernel_compiles_without_a_warning(optimised, tmp_path, target, architecture):
     model = write_model(tmp_path / "model", "bert", SMALL | {"num_hidden_layers": 1})
     flags = {"target": target, "plugin": CUDA_PLUGINS["0.11.2"], "dump": tmp_path}
     octavo("plan", model=model, train=TRAIN, offline=True, **flags)

@@ -37,23 +37,24 @@ def results_of(kit, out, *flags):
     return {(result["job"], result["side"]): result["outcome"] for result in results}
 
 
-def test_it_checks_and_times_each_kind_of_job_on_each_side(kit, tmp_path):
-    jobs = ["check", "tweets-32", "squad-16", "predict"]
+def test_it_checks_trains_and_predicts_on_each_side(kit, tmp_path):
+    jobs = ["check", "tweets-32", "predict"]
     results = results_of(kit, tmp_path, "--no-optional", "--jobs", *jobs)
     assert results.pop(("check", "unrolled")).count("  ok\n") == 2
     assert list(results) == [
-        *((job, side) for job in ("tweets-32", "squad-16") for side in TRAINING),
+        *(("tweets-32", side) for side in TRAINING),
         *(("predict", side) for side in TRAINING if side != "Octavo, cached"),
     ]
     assert all(f[key] > 0 for f in results.values() for key in ("speed", "memory", "first step"))
-    assert (tmp_path / "device-report/report.md").read_text().count("| Trainer, tuned |") == 3
+    assert (tmp_path / "device-report/report.md").read_text().count("| Trainer, tuned |") == 2
 
 
 @pytest.mark.slow
-def test_deberta_on_each_side(kit, tmp_path):
-    results = results_of(kit, tmp_path, "--no-optional", "--jobs", "deberta-32")
+@pytest.mark.parametrize("job", ["squad-16", "deberta-32"])
+def test_the_other_jobs_on_each_side(kit, job, tmp_path):
+    results = results_of(kit, tmp_path, "--no-optional", "--jobs", job)
     assert [side for _, side in results] == list(TRAINING)
-    assert all(figures["speed"] > 0 for figures in results.values())
+    assert all(f[key] > 0 for f in results.values() for key in ("speed", "memory", "first step"))
 
 
 @pytest.mark.slow

@@ -32,7 +32,7 @@ MATRIX = [
 
 
 @pytest.fixture
-def plan(tmp_path):
+def plan(tmp_path, optimised):
     def run(family="bert", config=None, version=KAGGLE, more_words=(), **flags):
         model = write_model(tmp_path / "model", family, config, more_words)
         flags = {"train": TRAIN, "target": "v5e-8", "json": True, **flags}

@@ -127,6 +127,7 @@ def dumped(tmp_path, family, config=None, **flags):
         plugin=FAKE_TPU,
         target="v5e-8",
         dump=tmp_path,
+        env={"FAKE_TPU_RECORD": tmp_path},  # So that it is not compiled.
         **{"train": TRAIN, "layers": "unrolled"} | flags,
     )
     return (tmp_path / "train.mlir").read_text()
