@@ -1,6 +1,7 @@
 """Keeps every test away from the user's cache, the machine's accelerators and the cloud."""
 
 import os
+import signal
 import tempfile
 from pathlib import Path
 
@@ -23,6 +24,9 @@ def pytest_addoption(parser):
 def pytest_configure(config):
     if hasattr(config, "workerinput"):
         return  # A worker inherits the environment.
+    # Tests send these to programs, which would inherit that nohup or `&` ignores them.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    signal.signal(signal.SIGHUP, signal.SIG_DFL)
     folder = tempfile.TemporaryDirectory(prefix="octavo-")
     config.add_cleanup(folder.cleanup)
     os.environ["OCTAVO_CACHE"] = str(Path(folder.name) / "cache")
