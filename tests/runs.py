@@ -47,7 +47,6 @@ class Running(subprocess.Popen):
             stdout=subprocess.DEVNULL,
             stderr=theirs,
             start_new_session=True,
-            preexec_fn=lambda: signal.signal(signal.SIGHUP, signal.SIG_DFL),  # Even under nohup.
         )
         os.close(theirs)
         self.stderr = os.fdopen(ours)

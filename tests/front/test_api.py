@@ -228,9 +228,7 @@ def test_an_interrupted_or_dead_kernel_leaves_a_checkpoint_and_no_process(
     slow_job, number, tmp_path
 ):
     (tmp_path / "tmp").mkdir()
-    code = (
-        "import octavo, pandas, signal; signal.signal(signal.SIGINT, signal.default_int_handler)\n"
-    )
+    code = "import octavo, pandas\n"
     code += f"job = {slow_job}; octavo.train(**job | dict(train=pandas.read_csv(job['train'])))"
     env = os.environ | {"TMPDIR": str(tmp_path / "tmp")}
     with subprocess.Popen(

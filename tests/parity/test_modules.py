@@ -227,6 +227,7 @@ def test_dropout_is_the_same_on_any_devices_and_a_resume_is_exact(name, tmp_path
     "name",
     [pytest.param(n, marks=[pytest.mark.slow] * (n not in ("lstm", "gru", "max"))) for n in CASES],
 )
+@pytest.mark.usefixtures("optimised")
 def test_the_programs_pass_the_tpus_guard_and_compile_for_a_t4(name, tmp_path, monkeypatch):
     job = Job(name, tmp_path)
     flags = {"model": job.module, "loss": job.case.loss, "train": job.data, "valid": job.data}
@@ -239,7 +240,6 @@ def test_the_programs_pass_the_tpus_guard_and_compile_for_a_t4(name, tmp_path, m
     assert len(programs) >= 3  # Two steps, which may predict with the same program.
     assert faults_in(programs) == []
 
-    monkeypatch.delenv("XLA_FLAGS", raising=False)
     plan = octavo.plan(plugin=CUDA_PLUGINS["0.7.2"], target="t4", **flags)
     assert (plan["precision"], plan["fits"]) == ("fp16", True)
 

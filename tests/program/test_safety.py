@@ -1,6 +1,5 @@
 """Nothing of the user's is lost or leaked."""
 
-import functools
 import json
 import shutil
 import signal
@@ -123,8 +122,7 @@ def test_an_interrupt_leaves_no_draft_and_no_copy_of_standard_input(tuned, tmp_p
     (out := own / "p.csv").write_text("earlier")
     words = command("predict", model=tuned.model, data="-", out=out)
     env = guarded({"OCTAVO_CACHE": own, "TMPDIR": own})
-    heed = functools.partial(signal.signal, number, signal.SIG_DFL)  # Even in the background.
-    with subprocess.Popen(words, stdin=subprocess.PIPE, env=env, preexec_fn=heed) as process:
+    with subprocess.Popen(words, stdin=subprocess.PIPE, env=env) as process:
         process.stdin.write(b"text\n" + b"where is my parcel?\n" * 1_000_000)
         process.stdin.flush()
         copies = [
